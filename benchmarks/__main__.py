@@ -1,0 +1,32 @@
+"""python -m benchmarks [TABLE ...] [--data FOLDER] [--avx2]"""
+
+import argparse
+import importlib
+import os
+import warnings
+from pathlib import Path
+
+TABLES = sorted(file.stem.removeprefix("table_") for file in Path(__file__).parent.glob("table_*.py"))
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; by default all")
+parser.add_argument("--data", type=Path, help="a folder with the public data sets that some rows need")
+parser.add_argument("--avx2", action="store_true", help="hold hebbit and OpenBLAS to AVX2")
+options = parser.parse_args()
+if unknown := set(options.tables) - set(TABLES):
+    parser.error(f"there is no table {', '.join(unknown)}; choose from {', '.join(TABLES)}")
+
+# Set before NumPy loads: one thread each, and BLAS on its native kernels.
+os.environ.update(HEBBIT_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+    os.environ.pop(name, None)
+if options.avx2:
+    os.environ.update(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+popcnt", OPENBLAS_CORETYPE="Haswell")
+warnings.simplefilter("ignore")
+
+harness = importlib.import_module("benchmarks.harness")
+misses = 0
+for table in options.tables or TABLES:
+    module = importlib.import_module(f"benchmarks.table_{table}")
+    misses += harness.print_table(module.__doc__.splitlines()[0], module.rows(options.data))
+print(f"\nRows that miss their goal: {misses}")

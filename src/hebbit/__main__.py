@@ -1,0 +1,3 @@
+from hebbit.cli.main import main
+
+main()

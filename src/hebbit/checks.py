@@ -1,0 +1,75 @@
+"""Checks on options and sizes, so that every call words the same mistake the same way."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+_ALWAYS_FITS = 128 << 20
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
+    return value
+
+
+def whole(name: str, value: Any, low: int = 0, high: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
+        raise ValueError(f"{name} must be a whole number, but is {value!r}.")
+    value = int(value)
+    if value < low:
+        raise ValueError(f"{name} must be at least {low:,}, but is {value}.")
+    if value > high:
+        raise ValueError(f"{name} must be at most {high:,}, but is {value}.")
+    return value
+
+
+def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
+    if not isinstance(value, int | float | numbers.Real) or not low <= float(value) <= min(high, 1e308):
+        span = f"from {low:g} to {high:g}" if high < math.inf else f"of {low:g} or more"
+        raise ValueError(f"{name} must be a number {span}, but is {value!r}.")
+    return float(value)
+
+
+def share(name: str, value: Any) -> float:
+    return number(name, value, 0, 1)
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 pattern' or '1,200 patterns'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that it cannot steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def byte_size(count: float) -> str:
+    for unit in "bytes", "kB", "MB", "GB":
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:.3g} TB"
+
+
+def fits_in_memory(size: int, what: str, way_out: str) -> None:
+    """Refuse work that needs `size` bytes before it starts, if they are not to be had."""
+    if size > _ALWAYS_FITS and size > (free := free_memory()):
+        needed = byte_size(min(size, 10**300))
+        raise ValueError(f"{what} would need {needed} of memory, but {byte_size(free)} is free. {way_out}")
+
+
+def free_memory() -> int:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            free = min(free, max(0, cap - process.memory_info().vms))
+    return free

@@ -1,0 +1,32 @@
+"""Options that several commands share, so that each has one name and one help text."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+MemoryFile = Annotated[Path, Argument(metavar="MEMORY", help="A saved memory.", show_default=False)]
+PatternFiles = Annotated[list[Path], Argument(metavar="FILES...", help="Pattern files or folders.", show_default=False)]
+MemoryOutput = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to save the memory.")]
+PictureOutput = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Also save a picture: .png, .svg or .pdf.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+
+Shape = Annotated[str | None, Option(metavar="HxW", help="The shape of one pattern, where a file does not say.")]
+Size = Annotated[str | None, Option(metavar="HxW", help="Resize pictures to this height and width.")]
+
+Rule = Annotated[str, Option(metavar="NAME", help="robust, hebb, storkey or projection.")]
+Order = Annotated[int, Option(metavar="K", help="How many inputs each weight multiplies.")]
+Levels = Annotated[int | None, Option(metavar="L", help="At most this many distinct weights; 2 is one bit.")]
+Quantizer = Annotated[
+    str | None,
+    Option(metavar="NAME", help="clipped (default), equal-area, linear or lloyd-max; not for the robust rule."),
+]
+Update = Annotated[str, Option(metavar="NAME", help="Update order: greedy, synchronous, sequential or random.")]
+OtherUpdate = Annotated[
+    str | None, Option(metavar="NAME", help="greedy, synchronous, sequential or random, instead of the memory's own.")
+]
+Flip = Annotated[float, Option(metavar="SHARE", help="The share of each cue's bits to flip.")]
+Erase = Annotated[float, Option(metavar="SHARE", help="The share of each cue's bits to make unknown.")]

@@ -1,0 +1,35 @@
+"""Built-in patterns: glyphs of the public-domain X11 misc-fixed fonts, with ink as +1."""
+
+from importlib import resources
+
+import numpy as np
+
+from hebbit import checks
+from hebbit.patterns import Patterns
+
+_SIZES = "10x20", "5x7"
+
+
+def _glyphs(font: str) -> Patterns:
+    with (resources.files("hebbit") / "data" / f"fixed_{font}.npz").open("rb") as stream, np.load(stream) as data:
+        return Patterns(data["glyphs"].astype(np.int8) * 2 - 1, map(chr, data["codepoints"]))
+
+
+def letters(font: str = "10x20") -> Patterns:
+    """A to Z. The font is "10x20" or "5x7", named by width and height."""
+    return _glyphs(f"{checks.choice('font', font, _SIZES)}_alnum")[:26]
+
+
+def digits(font: str = "10x20") -> Patterns:
+    """0 to 9. The font is "10x20" or "5x7", named by width and height."""
+    return _glyphs(f"{checks.choice('font', font, _SIZES)}_alnum")[26:]
+
+
+def kana() -> Patterns:
+    """169 hiragana and katakana of 18x18."""
+    return _glyphs("18x18_kana")
+
+
+def kanji(count: int = 100) -> Patterns:
+    """The first `count` of 4,096 CJK ideographs of 18x18."""
+    return _glyphs("18x18_cjk")[: checks.whole("count", count, 1, 4096)]

@@ -1,0 +1,1 @@
+"""Measure, predict, sweep and design."""

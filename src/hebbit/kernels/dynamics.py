@@ -1,0 +1,267 @@
+"""The one recall engine: every update order, on any mix of stored weights.
+
+`links` is (rows, slices, overlaps), with None for those that a memory lacks. States and fields are padded
+rows; a padding neuron has state 0, so it never wants to flip.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hebbit.kernels.chance import draw_uniform, shuffle_front, stream_of
+from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.layout import LANES
+from hebbit.kernels.overlaps import refresh_fields
+from hebbit.kernels.rows import add_row
+from hebbit.kernels.slices import add_slice
+from hebbit.kernels.vectors import (
+    Vec,
+    convert,
+    halted,
+    lane_min,
+    load,
+    lowest_bit,
+    mask_bits,
+    minimum,
+    store,
+    where,
+)
+
+GREEDY, SYNCHRONOUS, SEQUENTIAL, RANDOM = range(4)
+FIXED_POINT, CYCLE, STEP_LIMIT = range(3)
+_NEVER_FLIPS = 19.0  # temperatures of margin beyond which a flip is rarer than any draw
+
+
+class Schedule(NamedTuple):
+    neurons: int
+    update: int
+    max_steps: int
+    temperature: float
+    key: np.uint64
+    can_cycle: bool
+
+
+@inline(forceinline=False)
+def _apply(
+    rows: Any, slices: Any, overlaps: Any, state: np.ndarray, fields: np.ndarray, neurons: np.ndarray, value: int
+) -> None:
+    """Flip `neurons`, or set them to a non-zero `value`, and keep the fields true."""
+    for neuron in neurons:
+        change = value - state[neuron] if value else -2 * state[neuron]
+        if rows is not None:
+            add_row(rows, neuron, change, fields)
+        if slices is not None:
+            add_slice(slices, neuron, change, state, fields)
+        state[neuron] += change
+    if overlaps is not None:
+        refresh_fields(overlaps, state, fields)
+
+
+@inline
+def _margins(state: np.ndarray, fields: np.ndarray, start: int) -> Vec:
+    return load(fields, start) * load(state, start)
+
+
+@inline
+def _worst(state: np.ndarray, fields: np.ndarray) -> int:
+    """The first neuron with the most negative margin, or -1 at a fixed point."""
+    lowest = _margins(state, fields, 0)
+    for start in range(LANES, len(state), LANES):
+        lowest = minimum(lowest, _margins(state, fields, start))
+    worst = lane_min(lowest)
+    if worst < 0:
+        for start in range(0, len(state), LANES):
+            hits = mask_bits(_margins(state, fields, start) == worst)
+            if hits:
+                return start + lowest_bit(hits)
+    return -1
+
+
+@inline
+def _next_unstable(state: np.ndarray, fields: np.ndarray, first: int) -> int:
+    skipped = first % LANES
+    for start in range(first - skipped, len(state), LANES):
+        hits = mask_bits(_margins(state, fields, start) < 0) >> skipped << skipped
+        if hits:
+            return start + lowest_bit(hits)
+        skipped = 0
+    return -1
+
+
+@inline
+def _list_unstable(state: np.ndarray, fields: np.ndarray, flips: np.ndarray) -> int:
+    count = 0
+    for start in range(0, len(state), LANES):
+        hits = mask_bits(_margins(state, fields, start) < 0)
+        while hits:
+            flips[count] = start + lowest_bit(hits)
+            hits &= hits - 1
+            count += 1
+    return count
+
+
+@inline(forceinline=False)
+def _complete(
+    links: Any, neurons: int, state: np.ndarray, fields: np.ndarray, free: np.ndarray, chosen: np.ndarray, halt: Any
+) -> None:
+    """Give unknown neurons values, the surest first, then settle them greedily while the known are held."""
+    unknown = 0
+    for neuron in range(neurons):
+        unknown += state[neuron] == 0
+    if unknown == 0:
+        return
+    for neuron in range(neurons):
+        free[0, neuron] = state[neuron] == 0
+    is_free, masked = free[0], free[1]
+    for step in range(unknown + 4 * neurons):
+        for start in range(0, len(state), LANES):
+            field, signs = load(fields, start), load(state, start)
+            if step < unknown:  # a sign that makes the margin -|field|
+                signs = where(signs == 0, convert(where(field > 0, np.int8(-1), 1), np.int8), 0)
+            store(masked, start, signs * load(is_free, start))
+        chosen[0] = _worst(masked, fields)
+        if step < unknown and chosen[0] < 0:
+            chosen[0] = 0
+            while masked[chosen[0]] == 0:
+                chosen[0] += 1
+        if chosen[0] < 0 or halted(halt):
+            return
+        _apply(links[0], links[1], links[2], state, fields, chosen, -masked[chosen[0]])
+
+
+@inline(forceinline=False)
+def _sweep_by_chance(
+    links: Any, plan: Schedule, state: np.ndarray, fields: np.ndarray, work: np.ndarray, stream: Any, halt: Any
+) -> np.uint64:
+    """One sweep in random order or at a temperature (Glauber's rule)."""
+    flips, order = work[0], work[2, : plan.neurons]
+    if plan.update == RANDOM:
+        stream = shuffle_front(stream, order, plan.neurons)
+    count = 0
+    for neuron in order:
+        margin = state[neuron] * fields[neuron]
+        flip = margin < 0
+        if abs(margin) < _NEVER_FLIPS * plan.temperature:
+            stream, chance = draw_uniform(stream)
+            flip = chance * (1 + math.exp(2 * margin / plan.temperature)) < 1
+        if flip and not halted(halt):
+            flips[count] = neuron
+            count += 1
+            if plan.update != SYNCHRONOUS:
+                _apply(links[0], links[1], links[2], state, fields, flips[count - 1 : count], 0)
+    if plan.update == SYNCHRONOUS:
+        _apply(links[0], links[1], links[2], state, fields, flips[:count], 0)
+    return stream
+
+
+@inline
+def _step(links: Any, update: int, first: int, state: np.ndarray, fields: np.ndarray, flips: Any, halt: Any) -> int:
+    """One step without chance, which starts at neuron `first`. Lists its flips and returns their number."""
+    count = 0
+    while first >= 0 and not halted(halt):
+        flips[count] = first
+        stop = _list_unstable(state, fields, flips) if update == SYNCHRONOUS else count + 1
+        _apply(links[0], links[1], links[2], state, fields, flips[count:stop], 0)
+        count = stop
+        first = _next_unstable(state, fields, first + 1) if update == SEQUENTIAL else -1
+    return count
+
+
+@inline
+def _copy(source: np.ndarray, target: np.ndarray, at: int) -> None:
+    for start in range(0, len(source), LANES):
+        store(target, at + start, load(source, start))
+
+
+@inline
+def _repeats(flips: np.ndarray, count: int, earlier: np.ndarray, earlier_count: int) -> bool:
+    """Whether this step undid the last one. Keeps its flips for the next call."""
+    same = count == earlier_count
+    for place in range(count):
+        same &= flips[place] == earlier[place]
+        earlier[place] = flips[place]
+    return same
+
+
+@inline
+def _settle(
+    links: Any,
+    plan: Schedule,
+    stream: np.uint64,
+    state: np.ndarray,
+    fields: np.ndarray,
+    work: np.ndarray,
+    landmark: np.ndarray,
+    trace: np.ndarray,
+    halt: np.ndarray,
+) -> tuple[int, int]:
+    """Run one state to its end. Returns the steps taken and why it stopped.
+
+    A cycle shows when a step undoes the last, or when the state returns to a landmark that moves on at
+    steps 0, 1, 2, 4, ... The run then ends in the state that it would have at the step limit.
+    """
+    flips = work[0]
+    by_chance = plan.update == RANDOM or plan.temperature > 0
+    if by_chance:
+        for neuron in range(plan.neurons):
+            work[2, neuron] = neuron
+    steps, limit, stop = 0, plan.max_steps, STEP_LIMIT
+    landmark_step = apart = count = 0
+    while not halted(halt):
+        if len(trace):
+            _copy(state, trace, steps * len(state))
+        first = _worst(state, fields) if plan.update == GREEDY else _next_unstable(state, fields, 0)
+        if first < 0 and plan.temperature == 0:
+            return steps, FIXED_POINT
+        if steps >= limit:
+            break
+        if by_chance:
+            stream = _sweep_by_chance(links, plan, state, fields, work, stream, halt)
+            steps += 1
+            continue
+        watching = plan.can_cycle and stop != CYCLE
+        if watching and steps & (steps - 1) == 0:
+            _copy(state, landmark, 0)
+            landmark_step, apart = steps, 0
+        earlier_count, count = count, _step(links, plan.update, first, state, fields, flips, halt)
+        steps += 1
+        if watching:
+            for neuron in flips[:count]:
+                apart += 1 if state[neuron] != landmark[neuron] else -1
+            undone = _repeats(flips, count, work[1], earlier_count)
+            if undone or apart == 0:
+                limit, stop = steps + (limit - steps) % (2 if undone else steps - landmark_step), CYCLE
+    return steps, stop
+
+
+@kernel
+def settle_all(
+    rows: Any,
+    slices: Any,
+    overlaps: Any,
+    plan: Schedule,
+    first: int,
+    states: np.ndarray,
+    fields: np.ndarray,
+    steps: np.ndarray,
+    stops: np.ndarray,
+    trace: np.ndarray,
+    halt: np.ndarray,
+) -> None:
+    """Recall in place, from the states' first fields (which `overlaps` finds by itself).
+
+    State 0 is cue `first` of the call. A `trace` with rows takes every state of every cue in turn.
+    """
+    links = (rows, slices, overlaps)
+    work = np.empty((3, states.shape[1]), np.int32)
+    spare = np.zeros((3, states.shape[1]), np.int8)
+    traced = 0
+    for cue in range(len(states)):
+        state, field = states[cue], fields[cue]
+        if overlaps is not None:
+            refresh_fields(overlaps, state, field)
+        _complete(links, plan.neurons, state, field, spare, work[0, :1], halt)
+        stream = stream_of(plan.key, first + cue)
+        steps[cue], stops[cue] = _settle(links, plan, stream, state, field, work, spare[2], trace[traced:], halt)
+        traced += steps[cue] + 1

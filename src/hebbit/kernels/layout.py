@@ -1,0 +1,37 @@
+"""Arrays as kernels want them: rows padded to whole vectors, starting on a cache line."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+LANES = 32
+_CACHE_LINE = 64
+
+
+def blocks(count: int) -> int:
+    return -(-count // LANES)
+
+
+def padded(count: int) -> int:
+    return blocks(count) * LANES
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = (np.zeros if zeroed else np.empty)(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
+
+
+def pad_rows(matrix: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
+    """A copy whose rows are filled up with zeros to whole vectors."""
+    rows, columns = matrix.shape
+    result = np.empty((rows, padded(columns)), dtype or matrix.dtype)
+    result[:, :columns] = matrix
+    result[:, columns:] = 0
+    return result
+
+
+def signed_type(bound: int, narrowest: type = np.int8) -> np.dtype:
+    """The narrowest signed integer type that holds -bound to bound."""
+    return np.promote_types(np.min_scalar_type(-bound - 1), narrowest)

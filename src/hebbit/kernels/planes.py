@@ -1,0 +1,182 @@
+"""Integer matrices as bit planes, multiplied with vectors of -1, 0 and +1 by counting bits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.layout import LANES
+from hebbit.kernels.vectors import (
+    PARTIAL_COUNTS,
+    Vec,
+    convert,
+    count_partly,
+    fill,
+    finish_count,
+    item,
+    lane_max,
+    lane_min,
+    load,
+    lowest_bit,
+    mask_bits,
+    maximum,
+    minimum,
+    popcount,
+    store,
+    where,
+)
+
+
+class Planes(NamedTuple):
+    """Entry (r, c) is low + (code << shift); bit p of its code is bit c % 32 of bits[r // 32, p, c // 32, r % 32].
+
+    So one vector load gives 32 columns of 32 rows, and each lane sums a row with no step across lanes.
+    """
+
+    bits: np.ndarray
+    low: int
+    shift: int
+
+
+@kernel
+def pack(planes: Planes, first: int, rows: np.ndarray) -> None:
+    """Write padded `rows` from row `first` on."""
+    bits = planes.bits
+    for row in range(len(rows)):
+        block, lane = divmod(first + row, LANES)
+        for plane in range(bits.shape[1]):
+            probe = 1 << (plane + planes.shift)
+            for word in range(bits.shape[2]):
+                codes = load(rows, row * rows.shape[1] + word * LANES) - planes.low
+                bits[block, plane, word, lane] = mask_bits((codes & probe) != 0)
+
+
+@kernel
+def unpack(planes: Planes, first: int, rows: np.ndarray) -> None:
+    """Fill padded `rows` from row `first` on."""
+    bits = planes.bits
+    places = load(np.arange(LANES).astype(np.uint32), 0)
+    for row in range(len(rows)):
+        block, lane = divmod(first + row, LANES)
+        for word in range(bits.shape[2]):
+            codes = convert(fill(0), rows.dtype)
+            for plane in range(bits.shape[1] - 1, -1, -1):
+                codes = codes + codes + ((fill(bits[block, plane, word, lane]) >> places) & 1)
+            store(rows, row * rows.shape[1] + word * LANES, (codes << planes.shift) + planes.low)
+
+
+@inline
+def pack_signs(signs: np.ndarray, start: int, words: int, packed: np.ndarray, at: int) -> None:
+    """Write a word of `minus` bits and a word of `non-zero` bits for each 32 signs, from word pair `at` on."""
+    for word in range(words):
+        values = load(signs, start + word * LANES)
+        packed[2 * (at + word)] = mask_bits(values < 0)
+        packed[2 * (at + word) + 1] = mask_bits(values != 0)
+
+
+@inline
+def count_signs(packed: np.ndarray, at: int, words: int) -> tuple[int, int]:
+    """How many are -1, and how many are not 0."""
+    minus = known = 0
+    for word in range(at, at + words):
+        minus += popcount(item(packed, 2 * word) & item(packed, 2 * word + 1))
+        known += popcount(item(packed, 2 * word + 1))
+    return minus, known
+
+
+@inline
+def tally(bits: np.ndarray, start: int, words: int, packed: np.ndarray, at: int) -> Vec:
+    """For 32 rows of one plane: the non-zero places at which the row's bit differs from the `minus` bit."""
+    total = fill(np.uint32(0))
+    word = 0
+    while word < words:
+        stop = min(word + PARTIAL_COUNTS, words)
+        partial = fill(np.uint32(0))
+        while word < stop:
+            differing = load(bits, start + word * LANES) ^ item(packed, 2 * (at + word))
+            partial += count_partly(differing & item(packed, 2 * (at + word) + 1))
+            word += 1
+        total += finish_count(partial)
+    return total
+
+
+@inline
+def block_product(
+    planes: Planes, block: int, words: int, packed: np.ndarray, at: int, minus: int, known: int, like: np.ndarray
+) -> Vec:
+    """32 rows times the first `words` words of a packed vector, in the type of the array `like`.
+
+    Sums may wrap on the way: the result is right whenever it fits that type.
+    """
+    _, depth, stride, _ = planes.bits.shape
+    codes = convert(fill(0), like.dtype)
+    for plane in range(depth - 1, -1, -1):
+        codes = codes + codes + tally(planes.bits, (block * depth + plane) * stride * LANES, words, packed, at)
+    offset = planes.low * (known - 2 * minus) - (minus * ((1 << depth) - 1) << planes.shift)
+    return (codes << planes.shift) + offset
+
+
+@kernel
+def add_products(planes: Planes, diagonal: int, states: np.ndarray, out: np.ndarray) -> None:
+    """out += states @ matrix.T - diagonal * states, on padded rows."""
+    words = planes.bits.shape[2]
+    packed = np.empty(2 * words * len(states), np.uint32)
+    counts = np.empty((len(states), 2), np.int64)
+    for row in range(len(states)):
+        pack_signs(states, row * words * LANES, words, packed, row * words)
+        counts[row, 0], counts[row, 1] = count_signs(packed, row * words, words)
+    # Blocks outside, so that a block of weights stays in the cache for all states.
+    for block in range(len(planes.bits)):
+        for row in range(len(states)):
+            product = block_product(planes, block, words, packed, row * words, counts[row, 0], counts[row, 1], out)
+            place = row * out.shape[1] + block * LANES
+            if diagonal:
+                product -= convert(load(states, place), out.dtype) * diagonal
+            store(out, place, load(out, place) + product)
+
+
+@kernel
+def find_nearest(patterns: Planes, count: int, states: np.ndarray, found: np.ndarray) -> None:
+    """For each padded state, write: the nearest of `count` patterns and its distance, then the same among
+    their inverses. Distances count non-zero places only, and a tie takes the first."""
+    size, _, words, _ = patterns.bits.shape
+    packed = np.empty(2 * words, np.uint32)
+    agreeing = np.empty(size * LANES, np.int32)
+    lanes = load(np.arange(LANES).astype(np.int32), 0)
+    for row in range(len(states)):
+        pack_signs(states, row * words * LANES, words, packed, 0)
+        _, known = count_signs(packed, 0, words)
+        most, fewest = fill(np.int32(0)), fill(np.int32(known))
+        for block in range(size):
+            agree = convert(tally(patterns.bits, block * words * LANES, words, packed, 0), np.int32)
+            real = lanes < count - block * LANES
+            most, fewest = maximum(most, where(real, agree, 0)), minimum(fewest, where(real, agree, known))
+            store(agreeing, block * LANES, agree)
+        found[row, 0], found[row, 1] = _first_equal(agreeing, lane_max(most)), known - lane_max(most)
+        found[row, 2], found[row, 3] = _first_equal(agreeing, lane_min(fewest)), lane_min(fewest)
+
+
+@inline
+def _first_equal(values: np.ndarray, wanted: int) -> int:
+    for start in range(0, len(values), LANES):
+        hits = mask_bits(load(values, start) == wanted)
+        if hits:
+            return start + lowest_bit(hits)
+    return -1
+
+
+@kernel
+def score_matcher(patterns: Planes, count: int, cues: np.ndarray, sources: np.ndarray, scores: np.ndarray) -> None:
+    """The chance that the nearest of `count` patterns to each padded cue is its source, ties broken at random."""
+    size, _, words, _ = patterns.bits.shape
+    packed = np.empty(2 * words, np.uint32)
+    agreeing = np.empty(size * LANES, np.int32)
+    for row in range(len(cues)):
+        pack_signs(cues, row * words * LANES, words, packed, 0)
+        for block in range(size):
+            store(agreeing, block * LANES, tally(patterns.bits, block * words * LANES, words, packed, 0))
+        own, better, tied = agreeing[sources[row]], 0, 0
+        for pattern in range(count):
+            better += agreeing[pattern] > own
+            tied += agreeing[pattern] == own
+        scores[row] = 0 if better else 1 / tied

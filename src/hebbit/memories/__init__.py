@@ -1,0 +1,1 @@
+"""Memories: what users store patterns in, recall from and save."""

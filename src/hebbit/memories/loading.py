@@ -1,0 +1,21 @@
+"""`load`: any kind of memory from its file."""
+
+from typing import Any
+
+from hebbit.formats.records import read_record
+from hebbit.formats.writing import PathLike
+from hebbit.memories.memory import Memory
+
+_KINDS: dict[str, Any] = {Memory.kind: Memory}
+
+
+def load(path: PathLike) -> Any:
+    """The memory that `save` wrote to this file, of whichever kind."""
+    record = read_record(path)
+    if record.kind not in _KINDS:
+        raise ValueError(f"{path} holds a memory of the unknown kind {record.kind!r}. Upgrade hebbit.")
+    try:
+        return _KINDS[record.kind].from_record(record)
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(f"Cannot load {path}: {cause}.") from None

@@ -1,0 +1,255 @@
+"""`Memory`, the recurrent associative memory of any order, and `store`, which makes one."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hebbit import checks
+from hebbit.drawing import Drawable
+from hebbit.formats.records import Record, write_record
+from hebbit.formats.writing import PathLike
+from hebbit.kernels.planes import Planes, find_nearest
+from hebbit.memories.diagnosis import diagnose, warn
+from hebbit.memories.outside import adopt
+from hebbit.memories.recall import OUTCOMES, Recall, Trace
+from hebbit.memories.records import record_patterns, restore_patterns
+from hebbit.patterns import SIGNS, Patterns, as_patterns, decode, shape_text
+from hebbit.rules.learning import learn
+from hebbit.rules.recipe import Cost, Recipe
+from hebbit.weights.base import Terms
+from hebbit.weights.network import STOPS, UPDATES, Network
+from hebbit.weights.packing import sign_planes
+from hebbit.weights.records import record_network, restore_network
+
+_STOP_NAMES, _OUTCOME_NAMES = np.array(STOPS), np.array(OUTCOMES)
+
+
+def store(
+    patterns: ArrayLike,
+    *,
+    rule: str = "robust",
+    order: int = 1,
+    levels: int | None = None,
+    quantizer: str | None = None,
+    update: str = "greedy",
+    seed: int = 0,
+) -> Memory:
+    """A memory that holds `patterns`. Warns if some are not fixed points, with the cause and a remedy.
+
+    rule: "robust", "hebb" (any order), "storkey" or "projection".
+    order: how many inputs each weight multiplies.
+    levels: at most this many distinct weights. None is as fine as is useful.
+    quantizer: "clipped" (the default), "equal-area", "linear" or "lloyd-max"; not for the robust rule.
+    update: the memory's own update order: "greedy", "synchronous", "sequential" or "random".
+    """
+    recipe = Recipe(rule, order, levels, quantizer, seed)
+    return Memory.learn(as_patterns(patterns), recipe, update).checked()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Memory(Drawable):
+    """Integer weights and biases, and the patterns that they were made from.
+
+    Recall reads only the weights and biases. The patterns serve to say where it ended.
+    """
+
+    kind: ClassVar[str] = "hopfield"
+    drawn_by = "memory.draw_memory"
+
+    network: Network
+    cost: Cost
+    patterns: Patterns | None = None
+    recipe: Recipe | None = None
+    update: str = "greedy"
+
+    def __post_init__(self) -> None:
+        checks.choice("update", self.update, UPDATES)
+
+    @classmethod
+    def learn(cls, patterns: Patterns, recipe: Recipe, update: str = "greedy") -> Memory:
+        """As `store`, without its warning."""
+        checks.choice("update", update, UPDATES)
+        return cls(*learn(patterns.flat, recipe), patterns.replace(single=False), recipe, update)
+
+    @classmethod
+    def from_weights(cls, weights: ArrayLike, bias: ArrayLike | None = None, *, update: str = "greedy") -> Memory:
+        """A memory on integer weights of any order; weights[i, j] feeds neuron i from neuron j."""
+        return cls(*adopt(weights, bias), update=update)
+
+    @property
+    def neurons(self) -> int:
+        return self.network.neurons
+
+    @property
+    def order(self) -> int:
+        return self.network.order
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one pattern."""
+        return (self.neurons,) if self.patterns is None else self.patterns.pattern_shape
+
+    @property
+    def levels(self) -> int:
+        return self.cost.levels
+
+    @property
+    def symmetric(self) -> bool:
+        return self.network.symmetric
+
+    @property
+    def bits(self) -> int:
+        """All that recall needs: ceil(log2(levels)) a weight, a symmetric set once, and biases and masks."""
+        return self.cost.bits
+
+    @cached_property
+    def connections(self) -> int:
+        """Non-zero weights, a symmetric set once."""
+        return sum(weights.connections() for weights in self.network.weights)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The top order's: order + 1 axes of length N, zero where an index repeats. Read-only."""
+        tensor = self.network.weights[-1].tensor()
+        tensor.flags.writeable = False
+        return tensor
+
+    @property
+    def bias(self) -> np.ndarray:
+        return self.network.bias.copy()
+
+    @property
+    def terms(self) -> dict[int, Terms]:
+        """For each order present, the indices and values of its non-zero weights."""
+        return {weights.order: weights.terms() for weights in self.network.weights}
+
+    @cached_property
+    def stable(self) -> np.ndarray:
+        """Which stored patterns are fixed points."""
+        stable = np.zeros(0, bool) if self.patterns is None else self.network.fixed_points(self.patterns.flat)
+        stable.flags.writeable = False
+        return stable
+
+    @cached_property
+    def problem(self) -> str | None:
+        """If the memory cannot hold its patterns: how many, why, and what would help."""
+        if self.patterns is None or self.recipe is None:
+            return None
+        return diagnose(self.patterns, self.recipe, self.network, self.stable)
+
+    def checked(self) -> Memory:
+        """This memory, after a warning if it has a `problem`."""
+        if self.problem:
+            warn(self.problem)
+        return self
+
+    def fields(self, states: ArrayLike) -> np.ndarray:
+        """Each neuron's summed input, with its bias: (count, N), or (N,) for one state. Unknown bits add nothing."""
+        given = as_patterns(states, "states", shape=self.shape, unknown=True)
+        fields = self.network.fields(given.flat)
+        return fields[0] if given.single else fields
+
+    def energy(self, states: ArrayLike) -> np.ndarray:
+        """Minus the sum of weight * states over all sets, minus bias . states, on -1/+1 states."""
+        given = as_patterns(states, "states", shape=self.shape, unknown=True)
+        energy = self.network.energy(given.flat)
+        return energy[0] if given.single else energy
+
+    @cached_property
+    def _pattern_planes(self) -> Planes | None:
+        return None if self.patterns is None else sign_planes(self.patterns.flat)
+
+    def recall(
+        self,
+        cues: ArrayLike,
+        *,
+        update: str | None = None,
+        max_steps: int | None = None,
+        temperature: float = 0,
+        seed: int = 0,
+        trace: bool = False,
+    ) -> Recall:
+        """Let one cue, or each of a batch, settle. NaN marks an unknown bit.
+
+        update: "greedy", "synchronous", "sequential" or "random"; by default the memory's own.
+        max_steps: by default 4N flips for greedy updates, and 100 sweeps for the others.
+        temperature: a neuron becomes +1 with probability 1 / (1 + exp(-2 field / temperature)), until the
+            step limit. Greedy updates then become random ones.
+        trace: keep every state and its energy.
+        """
+        given = as_patterns(cues, "cues", shape=self.shape, unknown=True)
+        found = np.full((len(given), 4), -1)
+        planes, count = self._pattern_planes, len(self.patterns or ())
+
+        def locate(rows: slice, states: np.ndarray) -> None:
+            find_nearest(planes, count, states, found[rows])
+
+        update = self.update if update is None else update
+        run = self.network.run(given.flat, update, max_steps, temperature, seed, trace, then=locate if count else None)
+        nearest, distance, nearest_inverse, inverse_distance = found.T
+        stored = distance == 0
+        inverted = (inverse_distance == 0) & ~stored
+        traces = None
+        if run.trace is not None:
+            ends = np.cumsum(run.steps + 1)
+            courses = np.split(self._decode(run.trace), ends), np.split(self.network.energy(run.trace), ends)
+            traces = list(map(Trace, *courses))[:-1]
+        result = Recall(
+            self._decode(run.states),
+            run.steps,
+            _STOP_NAMES[run.stops],
+            np.where(stored, nearest, -1),
+            _OUTCOME_NAMES[np.where(stored, 0, np.where(inverted, 1, 2 + (run.stops != 0)))],
+            np.where(inverted, nearest_inverse, nearest),
+            np.where(inverted, self.neurons, distance),
+            cues=given,
+            patterns=self.patterns,
+            trace=traces,
+        )
+        return result[0] if given.single else result
+
+    def _decode(self, signs: np.ndarray) -> np.ndarray:
+        return decode(signs, SIGNS if self.patterns is None else self.patterns.coding).reshape(-1, *self.shape)
+
+    def add(self, patterns: ArrayLike) -> Memory:
+        """A memory that also holds these: the one that storing all at once would give."""
+        if self.patterns is None or self.recipe is None:
+            raise ValueError("This memory was made from weights, so it has no rule by which to add patterns.")
+        more = as_patterns(patterns, shape=self.shape)
+        return self.learn(self.patterns.joined(more), self.recipe, self.update).checked()
+
+    def save(self, path: PathLike) -> None:
+        """Write a file for `hebbit.load`. A failed or interrupted write leaves an old file whole."""
+        write_record(path, self.to_record())
+
+    def to_record(self) -> Record:
+        weights, arrays = record_network(self.network)
+        recipe = self.recipe and asdict(self.recipe)
+        settings = {"weights": weights, "cost": self.cost._asdict(), "update": self.update, "recipe": recipe}
+        if self.patterns is not None:
+            settings["patterns"], arrays["patterns"] = record_patterns(self.patterns)
+        return Record(self.kind, settings, arrays)
+
+    @classmethod
+    def from_record(cls, record: Record) -> Memory:
+        _, settings, arrays = record
+        network = restore_network(settings["weights"], arrays)
+        patterns = restore_patterns(settings["patterns"], arrays["patterns"]) if "patterns" in settings else None
+        if patterns is not None and patterns.neurons != network.neurons:
+            raise ValueError("the patterns do not fit the neurons")
+        cost = Cost(**{name: checks.whole(name, value) for name, value in settings["cost"].items()})
+        recipe = settings["recipe"] and Recipe(**settings["recipe"])
+        return cls(network, cost, patterns, recipe, settings["update"])
+
+    def __repr__(self) -> str:
+        held = f"{checks.counted(len(self.patterns), 'pattern')} of " if self.patterns else "states of "
+        rule = f"{self.recipe.rule} rule, " if self.recipe else ""
+        return (
+            f"<Memory: {held}{shape_text(self.shape)}, {rule}order {self.order}, "
+            f"{checks.counted(self.levels, 'level')}, {checks.counted(self.bits, 'bit')}>"
+        )

@@ -1,0 +1,258 @@
+"""`Patterns`, and the one gate that every input array passes.
+
+Inside hebbit a binary pattern is a flat row of int8 signs, with 0 for an unknown bit.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from hebbit.checks import counted
+from hebbit.drawing import Drawable
+
+SIGNS, BITS, BOOLEANS, REALS = CODINGS = "-1/+1", "0/1", "bool", "real"
+
+
+class Patterns(Drawable):
+    """An immutable set of equally shaped patterns, with labels.
+
+    `values` has shape (count, ...) and is coded -1/+1, 0/1 or bool, with NaN for an unknown bit; a 1-D
+    array is one pattern. With `binary=False` any real values are kept.
+    `np.asarray` gives the values back: int8 or bool, or floats if some are unknown or real.
+    Indexing takes a number or a label for one pattern, and a slice, list or mask for several.
+    """
+
+    drawn_by = "sheets.draw_patterns"
+
+    flat: np.ndarray  # (count, neurons), read-only
+    pattern_shape: tuple[int, ...]
+    coding: str
+    single: bool  # one pattern, not a batch of one
+    has_unknown: bool
+    _labels: tuple[str, ...] | None
+
+    def __init__(self, values: ArrayLike, labels: Iterable[Any] | None = None, *, binary: bool = True) -> None:
+        vars(self).update(vars(as_patterns(values, unknown=True, binary=binary)))
+        if labels is not None:
+            names = tuple(map(str, labels))
+            if len(names) != len(self):
+                raise ValueError(f"There are {counted(len(names), 'label')} for {counted(len(self), 'pattern')}.")
+            vars(self)["_labels"] = names
+
+    @classmethod
+    def from_flat(cls, flat: np.ndarray, shape: tuple[int, ...], coding: str = SIGNS, **parts: Any) -> Patterns:
+        """Adopt rows that are already checked and that nobody else will change."""
+        defaults = {"pattern_shape": shape, "coding": coding, "single": False, "_labels": None}
+        return cls.__new__(cls).replace(flat=flat, **(defaults | parts))
+
+    def replace(self, **parts: Any) -> Patterns:
+        """A copy with other attributes, which the caller has checked."""
+        if "labels" in parts:
+            parts["_labels"] = parts.pop("labels")
+        if (flat := parts.get("flat")) is not None:
+            flat.flags.writeable = False
+            if "has_unknown" not in parts:
+                parts["has_unknown"] = bool(_unknown_places(flat).any())
+        result = copy.copy(self)
+        vars(result).update(parts)
+        return result
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("Patterns cannot be changed. Make new ones with Patterns(values, labels).")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The patterns' names; without any, their numbers."""
+        if self._labels is None:
+            return tuple(map(str, range(len(self))))
+        return self._labels
+
+    @property
+    def named(self) -> bool:
+        return self._labels is not None
+
+    @property
+    def neurons(self) -> int:
+        return self.flat.shape[1]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `np.asarray(self)`."""
+        return self.pattern_shape if self.single else (len(self), *self.pattern_shape)
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """True where a value is unknown."""
+        return _unknown_places(self.flat).reshape(self.shape)
+
+    def __len__(self) -> int:
+        return len(self.flat)
+
+    def __iter__(self) -> Iterator[Patterns]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Patterns:
+        if isinstance(key, str):
+            if key not in self.labels:
+                raise KeyError(f"No pattern is labelled {key!r}.")
+            key = self.labels.index(key)
+        if isinstance(key, tuple):
+            raise IndexError("Patterns take one index. To reach single values, use np.asarray(patterns).")
+        if isinstance(key, list):
+            key = [self.labels.index(part) if isinstance(part, str) else part for part in key]
+        single = isinstance(key, int | np.integer)
+        rows = [range(len(self))[key]] if single else np.arange(len(self))[key]
+        labels = self._labels and tuple(self._labels[row] for row in rows)
+        return self.replace(flat=self.flat[rows], single=single, labels=labels)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        values = decode(self.flat, self.coding, self.has_unknown).reshape(self.shape)
+        return np.array(values, dtype, copy=copy or None)
+
+    def __repr__(self) -> str:
+        return f"<Patterns: {counted(len(self), 'pattern')} of {shape_text(self.pattern_shape)}, {self.coding}>"
+
+    def joined(self, more: Patterns) -> Patterns:
+        """These patterns and then `more`, which have the same size."""
+        labels = None
+        if self.named or more.named:
+            numbers = map(str, range(len(self), len(self) + len(more)))
+            labels = (*self.labels, *(more.labels if more.named else numbers))
+        return self.replace(flat=np.concatenate([self.flat, more.flat]), single=False, labels=labels)
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return counted(shape[0], "value") if len(shape) == 1 else "x".join(map(str, shape))
+
+
+def decode(flat: np.ndarray, coding: str, has_unknown: bool = False) -> np.ndarray:
+    """Rows of signs in a user's coding."""
+    if coding == REALS:
+        return flat
+    values = flat if coding == SIGNS else flat > 0 if coding == BOOLEANS else (flat > 0).view(np.int8)
+    return np.where(flat == 0, np.float32(np.nan), values) if has_unknown else values
+
+
+def as_patterns(
+    values: Any,
+    name: str = "patterns",
+    *,
+    shape: tuple[int, ...] | None = None,
+    unknown: bool = False,
+    binary: bool = True,
+) -> Patterns:
+    """The gate. With `shape`, the values must be one pattern of that shape or a batch of them.
+
+    `unknown` lets NaN in. `name` is the argument's, for messages.
+    """
+    if isinstance(values, Patterns):
+        if (values.coding != REALS) == binary and (unknown or not values.has_unknown):
+            patterns = values
+        else:
+            checked = as_patterns(np.asarray(values).reshape(values.flat.shape), name, unknown=unknown, binary=binary)
+            patterns = values.replace(flat=checked.flat, coding=checked.coding)
+    else:
+        array = _as_numbers(values, name)
+        own_shape, single = _layout(array.shape, shape, name)
+        flat, coding, has_unknown = (_read_signs if binary else _read_reals)(array, name, unknown)
+        flat = flat.reshape(1 if single else len(array), math.prod(own_shape))
+        patterns = Patterns.from_flat(flat, own_shape, coding, single=single, has_unknown=has_unknown)
+    if shape is None:
+        if patterns.flat.size == 0:
+            raise ValueError(f"{name} is empty: its shape is {patterns.shape}.")
+    elif patterns.pattern_shape != shape:
+        if not _same_pattern(patterns.pattern_shape, shape):
+            raise ValueError(
+                f"{name} must be patterns of {shape_text(shape)}, like the stored ones, "
+                f"but are of {shape_text(patterns.pattern_shape)}."
+            )
+        patterns = patterns.replace(pattern_shape=shape)
+    return patterns
+
+
+def _unknown_places(flat: np.ndarray) -> np.ndarray:
+    return flat == 0 if flat.dtype == np.int8 else np.isnan(flat)
+
+
+def _as_numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        masked = type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray)
+        array = values.astype(float).filled(np.nan) if masked else np.asarray(values)
+        if array.dtype == object and array.ndim:
+            array = array.astype(float)
+    except (ValueError, TypeError):
+        raise ValueError(f"{name} must be an array of numbers, with every pattern of the same shape.") from None
+    if array.dtype.kind not in "biuf" or array.ndim == 0:
+        hint = " To read a file, use hebbit.read." if array.dtype.kind in "UO" else ""
+        raise ValueError(f"{name} must be an array of numbers, but is {values!r:.60}.{hint}")
+    return array
+
+
+def _same_pattern(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+    """A flat pattern fits any shape of its size, but 10x20 is not 20x10."""
+    sides = [[side for side in shape if side != 1] for shape in (given, wanted)]
+    return math.prod(given) == math.prod(wanted) and (min(map(len, sides)) <= 1 or sides[0] == sides[1])
+
+
+def _layout(given: tuple[int, ...], wanted: tuple[int, ...] | None, name: str) -> tuple[tuple[int, ...], bool]:
+    """One pattern's shape, and whether the array is a single pattern."""
+    if len(given) == 1 or given == wanted:
+        return given, True
+    if wanted is None or _same_pattern(given[1:], wanted):
+        return given[1:], False
+    if _same_pattern(given, wanted):
+        return given, True
+    sides = ", ".join(map(str, wanted))
+    raise ValueError(f"{name} must have shape {wanted} or (count, {sides}), but the shape is {given}.")
+
+
+def _first(array: np.ndarray, wrong: np.ndarray, name: str) -> str:
+    place = np.unravel_index(wrong.argmax(), array.shape)
+    return f"{name}[{', '.join(map(str, place))}] is {array[place]}"
+
+
+def _read_signs(array: np.ndarray, name: str, unknown: bool) -> tuple[np.ndarray, str, bool]:
+    if array.dtype == np.int8 and array.size and array.min() == -1 and array.max() <= 1 and array.all():
+        return array.copy(), SIGNS, False
+    on = np.equal(array, 1, order="C")
+    others = array.size - np.count_nonzero(on)
+    for coding, off_value in (SIGNS, -1), (BITS, 0):
+        if np.count_nonzero(array == off_value) == others:
+            signs = on.view(np.int8)
+            signs += signs
+            signs -= 1
+            return signs, BOOLEANS if array.dtype == bool else coding, False
+    minus, zero, missing = array == -1, array == 0, np.isnan(array)
+    if (wrong := ~(on | minus | zero | missing)).any():
+        raise ValueError(
+            f"{name} must hold only -1 and +1, or 0 and 1, but {_first(array, wrong, name)}. "
+            f"Threshold grey values first, as in {name} > 127."
+        )
+    if minus.any() and zero.any():
+        raise ValueError(
+            f"{name} must hold only -1 and +1, or 0 and 1, but {_first(array, zero, name)} "
+            f"and {_first(array, minus, name)}. An unknown bit in a cue is NaN."
+        )
+    _refuse_unknown(array, missing, name, unknown)
+    return on.view(np.int8) - (minus | zero), BITS if zero.any() else SIGNS, True
+
+
+def _read_reals(array: np.ndarray, name: str, unknown: bool) -> tuple[np.ndarray, str, bool]:
+    values = np.array(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
+    if np.isfinite(values).all():
+        return values, REALS, False
+    if (infinite := np.isinf(values)).any():
+        raise ValueError(f"{name} must be finite, but {_first(array, infinite, name)}.")
+    _refuse_unknown(array, np.isnan(values), name, unknown)
+    return values, REALS, True
+
+
+def _refuse_unknown(array: np.ndarray, missing: np.ndarray, name: str, allowed: bool) -> None:
+    if not allowed:
+        raise ValueError(f"{name} must be complete, but {_first(array, missing, name)}. Only a cue may have unknowns.")

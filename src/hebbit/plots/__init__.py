@@ -1,0 +1,1 @@
+"""Figures and terminal pictures, made from result values. Only the figures load Matplotlib."""

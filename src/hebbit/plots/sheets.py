@@ -1,0 +1,87 @@
+"""Sheets of patterns and recalls, and the animation of a recall."""
+
+import math
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from PIL import Image
+
+from hebbit.formats.writing import PathLike, replacing
+from hebbit.memories.recall import Recall
+from hebbit.patterns import Patterns
+from hebbit.plots.style import GREY, INK, PAPER, RED, UNKNOWN, literal
+from hebbit.plots.tiles import Tile, pattern_tiles, recall_tiles, state_inks
+
+_TILE_INCHES, _CAPTION_INCHES, _GAP_INCHES, _SHEET_INCHES = 0.72, 0.24, 0.08, 11
+_MISSING_INK = "#f6b8b5"
+_MOST_FRAMES = 60
+
+
+def _colours(tile: Tile) -> np.ndarray:
+    ink = np.nan_to_num(tile.ink)[..., None]
+    colours = ink * to_rgb(INK) + (1 - ink) * to_rgb(PAPER)
+    if tile.wrong is not None:
+        colours[tile.wrong] = np.where(ink[tile.wrong] > 0.5, to_rgb(RED), to_rgb(_MISSING_INK))
+    colours[np.isnan(tile.ink)] = to_rgb(UNKNOWN)
+    return colours
+
+
+def draw_sheet(groups: list[list[Tile]], total: int) -> Figure:
+    """Groups of tiles in a grid, with a note if they are only the first of `total`."""
+    shapes = [tile.ink.shape for tile in groups[0]]
+    width = _TILE_INCHES * min(2.5, max(1, max(columns for _, columns in shapes) / 24))
+    height = width * min(3, max(rows / columns for rows, columns in shapes))
+    group_width = len(shapes) * (width + _GAP_INCHES) + (0.25 if len(shapes) > 1 else 0)
+    down = math.ceil(len(groups) / max(1, int(_SHEET_INCHES / group_width)))
+    across, row_height = math.ceil(len(groups) / down), height + _CAPTION_INCHES + _GAP_INCHES
+    size = across * group_width + _GAP_INCHES, down * row_height + (_CAPTION_INCHES if total > len(groups) else 0.05)
+    figure = Figure(size, dpi=110)
+    axes = figure.add_axes((0, 0, 1, 1), frame_on=False, xticks=[], yticks=[])
+    for index, group in enumerate(groups):
+        top = index // across * row_height + _CAPTION_INCHES + 0.05
+        for place, tile in enumerate(group):
+            middle = (index % across + 0.5) * group_width + (place - (len(group) - 1) / 2) * (width + _GAP_INCHES)
+            middle += _GAP_INCHES / 2
+            rows, columns = tile.ink.shape
+            pixel = min(width / columns, height / rows)
+            extent = middle - pixel * columns / 2, middle + pixel * columns / 2, top + pixel * rows, top
+            axes.imshow(_colours(tile), extent=extent, interpolation="nearest" if columns < 100 else "antialiased")
+            axes.text(middle, top - 0.05, literal(tile.caption, int(width * 19)), ha="center", size=7, color=INK)
+    if total > len(groups):
+        axes.text(_GAP_INCHES, size[1] - 0.08, f"the first {len(groups)} of {total:,}", size=7, color=GREY)
+    axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
+    return figure
+
+
+def draw_patterns(patterns: Patterns, most: int = 104) -> Figure:
+    return draw_sheet(pattern_tiles(patterns, most), len(patterns))
+
+
+def draw_recall(result: Recall, most: int = 28) -> Figure:
+    """Cue, answer and nearest stored pattern. Bits that differ from the last are red, unknown ones blue."""
+    if not len(result):
+        raise ValueError("There are no cues to draw.")
+    return draw_sheet(recall_tiles(result, most), len(result))
+
+
+def save_gif(result: Recall, path: PathLike, most: int = 12) -> None:
+    if not result.trace:
+        raise ValueError("An animation needs the course of the recall: call recall with trace=True.")
+    groups = recall_tiles(result, most)
+    courses = [result[index].trace.states for index in range(len(groups))]
+    longest = max(map(len, courses))
+    figure = draw_sheet(groups, len(result))
+    canvas, frames = FigureCanvasAgg(figure), []
+    answers = figure.axes[0].images[1 :: len(groups[0])]
+    for step in np.linspace(0, longest - 1, min(longest, _MOST_FRAMES)).round().astype(int):
+        for image, group, course in zip(answers, groups, courses, strict=True):
+            ink = state_inks(result, course[min(step, len(course) - 1)])[0]
+            image.set_data(_colours(Tile(ink, "", None if group[1].wrong is None else ink != group[2].ink)))
+        canvas.draw()
+        frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
+    durations = [120] * len(frames)
+    durations[0], durations[-1] = 700, 1800
+    with replacing(path) as stream:
+        frames[0].save(stream, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

@@ -1,0 +1,74 @@
+"""Patterns and recalls as captioned tiles, which both the terminal and the figures draw."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbit.memories.recall import Recall
+from hebbit.patterns import REALS, Patterns, as_patterns
+
+_LONGEST_ROW = 32
+
+
+class Tile(NamedTuple):
+    ink: np.ndarray  # 2-D, from 0 for paper to 1 for ink, NaN where unknown
+    caption: str
+    wrong: np.ndarray | None = None  # pixels to mark
+
+
+def picture_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """A flat pattern is drawn as a square if it is one, and else folded into rows."""
+    size = math.prod(shape)
+    if len(shape) > 1:
+        return shape[0], size // shape[0]
+    side = math.isqrt(size)
+    if side * side != size and size <= _LONGEST_ROW:
+        return 1, size
+    width = next((width for width in range(math.isqrt(size - 1) + 1, 2 * side + 2) if size % width == 0), side + 1)
+    return -(-size // width), width
+
+
+def inks(patterns: Patterns, scale_of: Patterns | None = None) -> np.ndarray:
+    """(count, height, width). Real values are scaled by the range of `scale_of`, or by their own."""
+    flat = patterns.flat
+    if patterns.coding == REALS:
+        scale = (scale_of or patterns).flat
+        low, high = np.nanmin(scale), np.nanmax(scale)
+        values = np.clip((flat - low) / (high - low or 1), 0, 1)
+    else:
+        values = np.where(flat == 0, np.float32(np.nan), flat > 0)
+    height, width = picture_shape(patterns.pattern_shape)
+    return np.pad(values, ((0, 0), (0, height * width - patterns.neurons))).reshape(-1, height, width)
+
+
+def pattern_tiles(patterns: Patterns, most: int) -> list[list[Tile]]:
+    shown = patterns[:most]
+    return [[Tile(ink, label)] for ink, label in zip(inks(shown, patterns), shown.labels, strict=True)]
+
+
+def state_inks(result: Recall, states: np.ndarray) -> np.ndarray:
+    """Some of a recall's states, drawn like its stored patterns."""
+    cues = result.cues
+    return inks(as_patterns(states, shape=cues.pattern_shape, binary=cues.coding != REALS), result.patterns)
+
+
+def recall_tiles(result: Recall, most: int) -> list[list[Tile]]:
+    """For each cue: the cue, the answer, and the stored pattern nearest to the answer."""
+    groups = []
+    for index in range(min(len(result), most)):
+        one, stored = result[index], result.patterns
+        cue, answer = inks(one.cues, stored)[0], state_inks(result, one.states)[0]
+        cue_name = f"cue {one.cues.labels[0] if one.cues.named else index}"
+        if stored is None:
+            groups.append([Tile(cue, cue_name), Tile(answer, "answer")])
+            continue
+        target, binary = inks(stored[one.nearest], stored)[0], stored.coding != REALS
+        groups.append(
+            [
+                Tile(cue, cue_name, np.abs(cue - target) == 1 if binary else None),
+                Tile(answer, "answer" if one.match >= 0 else one.outcome, answer != target if binary else None),
+                Tile(target, f"{'stored' if one.match >= 0 else 'near'} {stored.labels[one.nearest]}"),
+            ]
+        )
+    return groups

@@ -1,0 +1,141 @@
+"""Quantizers: each is one table of thresholds and integer outputs.
+
+Storing, the equations, the simulator and export all read that table. It is symmetric about zero, so
+negating the weights negates the result.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hebbit import checks
+from hebbit.kernels.layout import signed_type
+
+MAX_LEVELS = 65_536
+DEFAULT = "clipped"
+_ON_THRESHOLD = 1e-9  # a weight on a threshold takes the inner cell, whatever the rounding
+
+
+@dataclass(frozen=True)
+class Quantizer:
+    """q(w) = sign(w) * outputs[number of thresholds below |w| / sigma].
+
+    With an even number of levels no output is 0, and a weight of exactly 0 takes its sign from a tie-break.
+    """
+
+    name: str
+    thresholds: tuple[float, ...]
+    outputs: tuple[int, ...]
+
+    @classmethod
+    def named(cls, name: str | None, levels: int, span: float = 1.0) -> "Quantizer":
+        """The design called `name`. `span` is the weights' whole range in sigmas, which only "linear" uses."""
+        name = checks.choice("quantizer", DEFAULT if name is None else name, DESIGNS)
+        return _design(name, checks.whole("levels", levels, 2, MAX_LEVELS), span if name == "linear" else 1.0)
+
+    @property
+    def values(self) -> np.ndarray:
+        """Every output, rising."""
+        return np.union1d(self.outputs, np.negative(self.outputs))
+
+    @property
+    def efficiency(self) -> float:
+        """The share of signal-to-noise power that Gaussian weights keep. Capacity is about proportional to it."""
+        return _efficiency(np.array(self.thresholds), np.array(self.outputs, float))
+
+    def apply(self, weights: ArrayLike, sigma: float, ties: ArrayLike = 1) -> np.ndarray:
+        """Integer weights. `ties` gives the sign, -1 or +1, for weights that are exactly 0."""
+        weights = np.asarray(weights)
+        edges = np.array(self.thresholds) * sigma + _ON_THRESHOLD
+        outputs = np.array(self.outputs, signed_type(max(self.outputs)))
+        sizes = outputs[np.searchsorted(edges, np.abs(weights))]
+        return np.where((weights < 0) | ((weights == 0) & (np.asarray(ties) < 0)), -sizes, sizes)
+
+
+def rank_outputs(levels: int) -> np.ndarray:
+    """Evenly spaced outputs from the centre outward: 0, 1, 2, ... or, for even levels, 1, 3, 5, ..."""
+    return np.arange(levels // 2 + 1) if levels % 2 else np.arange(1, levels, 2)
+
+
+def _uniform(levels: int, step: float) -> tuple[np.ndarray, np.ndarray]:
+    return step * (np.arange(1, (levels + 1) // 2) - levels % 2 / 2), rank_outputs(levels)
+
+
+def _density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+
+
+def _cells(thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The standard normal's mass and first moment in each cell of the positive half."""
+    edges = np.concatenate([[0], thresholds, [np.inf]])
+    tails = np.array([math.erfc(edge / math.sqrt(2)) / 2 for edge in edges])
+    return -np.diff(tails), -np.diff(_density(edges))
+
+
+def _efficiency(thresholds: np.ndarray, outputs: np.ndarray) -> float:
+    mass, moment = _cells(thresholds)
+    power = mass @ outputs**2
+    return float(2 * (moment @ outputs) ** 2 / power) if power else 0.0
+
+
+def _linear(levels: int, span: float) -> tuple[np.ndarray, np.ndarray]:
+    return _uniform(levels, 2 * span / levels)
+
+
+def _clipped(levels: int, span: float) -> tuple[np.ndarray, np.ndarray]:
+    # At the best step the thresholds lie midway between the outputs at their least-squares scale.
+    low, high = 2 / levels, 16 / levels
+    for _ in range(44):
+        step = (low + high) / 2
+        thresholds, outputs = _uniform(levels, step)
+        mass, moment = _cells(thresholds)
+        fitted_step = (2 - levels % 2) * (moment @ outputs) / (mass @ outputs**2)
+        low, high = (step, high) if fitted_step > step else (low, step)
+    return thresholds, outputs
+
+
+def _equal_area(levels: int, span: float) -> tuple[np.ndarray, np.ndarray]:
+    from statistics import NormalDist
+
+    quantile = NormalDist().inv_cdf
+    return np.array([quantile(cell / levels) for cell in range(levels // 2 + 1, levels)]), rank_outputs(levels)
+
+
+def _lloyd_max(levels: int, span: float) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.linalg import solve_banded
+
+    # Newton's method on "each threshold lies midway between two centroids", from the high-resolution limit.
+    # Lloyd's own iteration would need about levels**2 rounds.
+    thresholds = math.sqrt(3) * _equal_area(levels, span)[0]
+    for _ in range(12):
+        mass, moment = _cells(thresholds)
+        centroids = moment / mass
+        by_upper = _density(thresholds) * (thresholds - centroids[:-1]) / mass[:-1]
+        by_lower = _density(thresholds) * (centroids[1:] - thresholds) / mass[1:]
+        if levels % 2:
+            centroids[0] = by_upper[0] = 0
+        if levels == 2:
+            break
+        bands = np.array([-by_upper, 2 - by_upper - by_lower, -by_lower])
+        thresholds = thresholds - solve_banded((1, 1), bands, 2 * thresholds - centroids[:-1] - centroids[1:])
+    top = 31 if levels <= 16 else 2 ** ((levels - 1).bit_length() + 2) - 1
+    outputs = np.rint(top * centroids / centroids[-1]).astype(int)
+    return thresholds, outputs // np.gcd.reduce(outputs)
+
+
+DESIGNS: dict[str, Callable[[int, float], tuple[np.ndarray, np.ndarray]]] = {
+    "clipped": _clipped,
+    "equal-area": _equal_area,
+    "linear": _linear,
+    "lloyd-max": _lloyd_max,
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def _design(name: str, levels: int, span: float) -> Quantizer:
+    thresholds, outputs = DESIGNS[name](levels, span)
+    return Quantizer(name, tuple(thresholds.tolist()), tuple(outputs.tolist()))

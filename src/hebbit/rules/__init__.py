@@ -1,0 +1,1 @@
+"""Learning rules: patterns to integer weights."""

@@ -1,0 +1,30 @@
+"""Hebb's rule at any order: a weight is the sum over the patterns of the product of its neurons' bits."""
+
+import math
+
+import numpy as np
+
+from hebbit.quantizers import Quantizer
+from hebbit.rules.recipe import Cost, Learned, Recipe
+from hebbit.weights.base import Weights
+from hebbit.weights.hebbian import Hebbian
+from hebbit.weights.network import Network
+from hebbit.weights.sets import count_sets
+
+
+def quantizer_for(recipe: Recipe, patterns: int) -> Quantizer | None:
+    """For sums of `patterns` signs, whose sigma and span are both its root."""
+    return None if recipe.levels is None else Quantizer.named(recipe.quantizer, recipe.levels, math.sqrt(patterns))
+
+
+def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
+    patterns, neurons = signs.shape
+    exact = Hebbian(signs, recipe.order)
+    weights: Weights = exact
+    if quantizer := quantizer_for(recipe, patterns):
+        sums = np.arange(-patterns, patterns + 1, 2)[:, None]
+        table = quantizer.apply(sums, math.sqrt(patterns), ties=[1, -1])
+        has_ties = (table[:, 0] != table[:, 1]).any()
+        weights = exact.mapped(table.ravel(), recipe.tie_pattern(neurons) if has_ties else None)
+    cost = Cost(count_sets(neurons, recipe.order), recipe.levels or patterns + 1)
+    return Learned(Network((weights,), np.zeros(neurons, np.int64)), cost)

@@ -1,0 +1,1 @@
+"""Integer weights, packed for the kernels, and the network that runs them."""

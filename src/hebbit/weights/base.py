@@ -1,0 +1,86 @@
+"""What the weights of one order offer, however they are held."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hebbit import checks
+from hebbit.kernels.layout import signed_type
+from hebbit.weights.packing import Grid
+
+
+class Terms(NamedTuple):
+    """The non-zero weights of one order k, each with a row of k + 1 neurons.
+
+    Symmetric weights list each set once, rising, and the weight feeds every neuron of the set from the others.
+    Otherwise a row is the neuron that is fed, and then its inputs, rising.
+    """
+
+    indices: np.ndarray
+    values: np.ndarray
+
+
+class Weights(ABC):
+    order: int
+    neurons: int
+    symmetric: bool
+    grid: Grid
+
+    @property
+    def bound(self) -> int:
+        """No field is larger than this."""
+        return self.grid.largest * math.comb(self.neurons - 1, self.order)
+
+    @property
+    @abstractmethod
+    def field_seconds(self) -> float:
+        """Roughly how long one state's fields take."""
+
+    @property
+    @abstractmethod
+    def flip_seconds(self) -> float:
+        """Roughly how long the fields take to follow one flip."""
+
+    @abstractmethod
+    def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
+        """Add the fields of padded states to `out`."""
+
+    @abstractmethod
+    def link(self, field_type: np.dtype) -> Any:
+        """These weights as the recall engine takes them, with scratch space for one thread."""
+
+    @abstractmethod
+    def terms(self) -> Terms: ...
+
+    @abstractmethod
+    def value_chunks(self) -> Iterator[np.ndarray]:
+        """Every weight, a symmetric set once, in pieces of modest size."""
+
+    def histogram(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct weights, rising, and how often each occurs."""
+        pieces = [np.unique(chunk.astype(np.int64), return_counts=True) for chunk in self.value_chunks()]
+        values, places = np.unique(np.concatenate([piece[0] for piece in pieces]), return_inverse=True)
+        return values, np.bincount(places, np.concatenate([piece[1] for piece in pieces])).astype(np.int64)
+
+    def connections(self) -> int:
+        """Non-zero weights, a symmetric set once."""
+        return sum(int(np.count_nonzero(chunk)) for chunk in self.value_chunks())
+
+    def tensor(self) -> np.ndarray:
+        """order + 1 axes of length N, in a type in which the fields cannot overflow."""
+        tensor = self._empty_tensor()
+        indices, values = self.terms()
+        for axes in itertools.permutations(range(self.order + 1)):
+            if self.symmetric or axes[0] == 0:
+                tensor[tuple(indices[:, axis] for axis in axes)] = values
+        return tensor
+
+    def _empty_tensor(self) -> np.ndarray:
+        dtype = signed_type(self.bound * math.factorial(self.order), np.int32)
+        size = self.neurons ** (self.order + 1) * dtype.itemsize
+        checks.fits_in_memory(size, "The whole weight array", "`terms` lists only the non-zero weights.")
+        return np.zeros((self.neurons,) * (self.order + 1), dtype)
