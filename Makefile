@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench figures
 
 demo: $(VENV)/.has-core
 	$(BIN)/hebbit demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.has-test
 # ONLY picks tables by name; DATA is a folder with the public data sets that some rows need.
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ONLY) $(if $(DATA),--data $(DATA))
+
+figures: $(VENV)/.has-test
+	HEBBIT_KEEP_FIGURES=1 $(BIN)/pytest tests/test_docs.py -k example
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

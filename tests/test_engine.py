@@ -24,6 +24,8 @@ def assert_follows_reference(memory, tensors, seed):
     assert np.allclose(memory.energy(given_cues), [reference.energy(tensors, bias, cue) for cue in cues], 1e-12)
     for update, limit in ("greedy", 4 * memory.neurons), ("synchronous", 21), ("sequential", 6):
         result = memory.recall(given_cues, update=update, max_steps=limit, trace=True)
+        plain = memory.recall(given_cues, update=update, max_steps=limit)
+        assert (plain.describe(), plain.states.tolist()) == (result.describe(), result.states.tolist())
         for cue, one in zip(cues, result, strict=True):
             course = reference.course(tensors, bias, cue, update, limit)
             assert np.array_equal(one.states, course[-1])

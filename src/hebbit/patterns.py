@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Patterns(Drawable):
     coding: str
     single: bool  # one pattern, not a batch of one
     has_unknown: bool
+    preparation: Mapping[str, Any] = {}  # how `read` made them from files, as JSON values, so that cues get the same
+    reading: str = ""  # how `read` understood its files, in words
     _labels: tuple[str, ...] | None
 
     def __init__(self, values: ArrayLike, labels: Iterable[Any] | None = None, *, binary: bool = True) -> None:

@@ -16,6 +16,7 @@ Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same res
 
 Shape = Annotated[str | None, Option(metavar="HxW", help="The shape of one pattern, where a file does not say.")]
 Size = Annotated[str | None, Option(metavar="HxW", help="Resize pictures to this height and width.")]
+Invert = Annotated[bool, Option("--invert", help="Swap on and off; by default dark is on.")]
 
 Rule = Annotated[str, Option(metavar="NAME", help="robust, hebb, storkey or projection.")]
 Order = Annotated[int, Option(metavar="K", help="How many inputs each weight multiplies.")]

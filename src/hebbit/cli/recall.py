@@ -47,7 +47,7 @@ def recall(
         checks.choice("The output's file ending", ending, (".png", ".svg", ".pdf", ".gif", ".npy", ".csv"))
     memory = hebbit.load(memory_file)
     if cue_files:
-        cues = hebbit.read(*cue_files, shape=memory.shape, size=size)
+        cues = hebbit.read(*cue_files, shape=None if memory.patterns else memory.shape, size=size, like=memory.patterns)
         say_how_read(cues, "cue")
     elif (cues := memory.patterns) is None:
         raise ValueError(f"{memory_file} holds no patterns, so give a cue file.")

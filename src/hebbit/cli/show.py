@@ -10,6 +10,7 @@ def show(
     files: Annotated[list[Path], Argument(metavar="FILES...", help="A memory, or pattern files and folders.")],
     shape: options.Shape = None,
     size: options.Size = None,
+    invert: options.Invert = False,
     draw: Annotated[int, Option(metavar="N", min=1, help="How many patterns to draw in the terminal.")] = 26,
     output: options.PictureOutput = None,
     json: options.Json = False,
@@ -25,7 +26,7 @@ def show(
     check_outputs([output], files)
     if len(files) == 1 and is_memory_file(files[0]):
         return _show_memory(files[0], output, json)
-    patterns = hebbit.read(*files, shape=shape, size=size)
+    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert)
     say_how_read(patterns)
     save_picture(patterns, output)
     if json:

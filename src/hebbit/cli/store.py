@@ -12,6 +12,7 @@ def store(
     seed: options.Seed = 0,
     shape: options.Shape = None,
     size: options.Size = None,
+    invert: options.Invert = False,
     json: options.Json = False,
 ) -> None:
     """Store patterns in a memory file."""
@@ -20,7 +21,7 @@ def store(
     from hebbit.cli.output import check_outputs, say_how_read, say_json
 
     check_outputs([output], files)
-    patterns = hebbit.read(*files, shape=shape, size=size)
+    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert)
     say_how_read(patterns)
     memory = hebbit.store(
         patterns, rule=rule, order=order, levels=levels, quantizer=quantizer, update=update, seed=seed

@@ -10,17 +10,28 @@ import numpy as np
 from hebbit import checks
 from hebbit.formats.pictures import is_picture, read_picture
 from hebbit.formats.writing import PathLike
-from hebbit.patterns import SIGNS, Patterns, as_patterns, shape_text
+from hebbit.patterns import REALS, SIGNS, Patterns, as_patterns, shape_text
 
 Shape = int | str | tuple[int, ...]
 
 
-def read(*paths: PathLike, shape: Shape | None = None, size: Shape | None = None, binary: bool = True) -> Patterns:
+def read(
+    *paths: PathLike,
+    shape: Shape | None = None,
+    size: Shape | None = None,
+    binary: bool = True,
+    invert: bool = False,
+    like: Patterns | None = None,
+) -> Patterns:
     """Patterns from pictures, folders, .npy, .npz and CSV files, labelled by file name.
 
     `shape` says how large one pattern is, and `size` resizes pictures; both are (height, width).
     Values come as int8 -1/+1, with dark pixels on. `binary=False` keeps real values.
+    `invert` swaps on and off. `like` reads cues for these stored patterns: in their shape, prepared as they were.
     """
+    if like is not None:
+        shape, binary = shape or like.pattern_shape, like.coding != REALS
+        size, invert = size or like.preparation.get("size"), invert or like.preparation.get("invert", False)
     wanted, resized = parse_shape("shape", shape), parse_shape("size", size)
     files = [file for path in paths for file in _files_in(Path(path).expanduser())]
     if not files:
@@ -33,7 +44,14 @@ def read(*paths: PathLike, shape: Shape | None = None, size: Shape | None = None
                 f"{shape_text(parts[0].pattern_shape)}. To resize pictures, give size=."
             )
     labels = tuple(label for part in parts for label in part.labels)
-    return parts[0].replace(flat=np.concatenate([part.flat for part in parts]), labels=labels)
+    flat = np.concatenate([part.flat for part in parts])
+    flat = flat if not invert else -flat if binary else 1 - flat
+    return parts[0].replace(flat=flat, labels=labels, preparation={"size": resized, "invert": invert})
+
+
+def read_matrix(path: PathLike) -> np.ndarray:
+    """The numbers of one table or array file, with NaN for an empty cell."""
+    return _read_array(Path(path).expanduser()).astype(float)
 
 
 def parse_shape(name: str, shape: Shape | None) -> tuple[int, ...] | None:

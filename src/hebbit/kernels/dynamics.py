@@ -13,23 +13,26 @@ from hebbit.kernels.chance import draw_uniform, shuffle_front, stream_of
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.overlaps import refresh_fields
-from hebbit.kernels.rows import add_row
+from hebbit.kernels.rows import add_flipped_rows, add_row, put, worth_summing
 from hebbit.kernels.slices import add_slice
 from hebbit.kernels.vectors import (
     Vec,
     convert,
     halted,
+    item,
     lane_min,
+    lane_numbers,
     load,
     lowest_bit,
     mask_bits,
-    minimum,
+    popcount,
     store,
     where,
 )
 
 GREEDY, SYNCHRONOUS, SEQUENTIAL, RANDOM = range(4)
 FIXED_POINT, CYCLE, STEP_LIMIT = range(3)
+_TOGETHER = 3
 _NEVER_FLIPS = 19.0  # temperatures of margin beyond which a flip is rarer than any draw
 
 
@@ -42,20 +45,29 @@ class Schedule(NamedTuple):
     can_cycle: bool
 
 
-@inline(forceinline=False)
+@inline
 def _apply(
     rows: Any, slices: Any, overlaps: Any, state: np.ndarray, fields: np.ndarray, neurons: np.ndarray, value: int
 ) -> None:
     """Flip `neurons`, or set them to a non-zero `value`, and keep the fields true."""
+    summed = False
+    if rows is not None:
+        summed = worth_summing(rows, len(neurons))
+        if summed:
+            add_flipped_rows(rows, neurons, state, fields)
     for neuron in neurons:
-        change = value - state[neuron] if value else -2 * state[neuron]
-        if rows is not None:
+        old = item(state, neuron)
+        change = value - old if value else -2 * old
+        if rows is not None and not summed:
             add_row(rows, neuron, change, fields)
         if slices is not None:
             add_slice(slices, neuron, change, state, fields)
-        state[neuron] += change
+        if len(neurons) == 1:
+            put(state, neuron, old + change)
+        else:
+            state[neuron] = old + change
     if overlaps is not None:
-        refresh_fields(overlaps, state, fields)
+        refresh_fields(overlaps, state, fields, False)
 
 
 @inline
@@ -67,15 +79,13 @@ def _margins(state: np.ndarray, fields: np.ndarray, start: int) -> Vec:
 def _worst(state: np.ndarray, fields: np.ndarray) -> int:
     """The first neuron with the most negative margin, or -1 at a fixed point."""
     lowest = _margins(state, fields, 0)
+    places = found = lane_numbers(lowest)
     for start in range(LANES, len(state), LANES):
-        lowest = minimum(lowest, _margins(state, fields, start))
+        margins, places = _margins(state, fields, start), places + LANES
+        lower = margins < lowest
+        lowest, found = where(lower, margins, lowest), where(lower, places, found)
     worst = lane_min(lowest)
-    if worst < 0:
-        for start in range(0, len(state), LANES):
-            hits = mask_bits(_margins(state, fields, start) == worst)
-            if hits:
-                return start + lowest_bit(hits)
-    return -1
+    return lane_min(where(lowest == worst, found, len(state))) if worst < 0 else -1
 
 
 @inline
@@ -101,16 +111,19 @@ def _list_unstable(state: np.ndarray, fields: np.ndarray, flips: np.ndarray) -> 
     return count
 
 
+@inline
+def _count_known(state: np.ndarray) -> int:
+    known = 0
+    for start in range(0, len(state), LANES):
+        known += popcount(mask_bits(load(state, start) != 0))
+    return known
+
+
 @inline(forceinline=False)
 def _complete(
-    links: Any, neurons: int, state: np.ndarray, fields: np.ndarray, free: np.ndarray, chosen: np.ndarray, halt: Any
+    links: Any, neurons: int, unknown: int, state: np.ndarray, fields: np.ndarray, free: Any, chosen: Any, halt: Any
 ) -> None:
     """Give unknown neurons values, the surest first, then settle them greedily while the known are held."""
-    unknown = 0
-    for neuron in range(neurons):
-        unknown += state[neuron] == 0
-    if unknown == 0:
-        return
     for neuron in range(neurons):
         free[0, neuron] = state[neuron] == 0
     is_free, masked = free[0], free[1]
@@ -184,6 +197,32 @@ def _repeats(flips: np.ndarray, count: int, earlier: np.ndarray, earlier_count: 
     return same
 
 
+@inline(forceinline=False)
+def _descend(
+    links: Any, limit: int, states: np.ndarray, fields: np.ndarray, steps: Any, stops: Any, worst: Any, halt: Any
+) -> None:
+    """Greedy steps with nothing to watch or record, for a few cues in turn.
+
+    Each step waits on the last for longer than it computes, so the processor overlaps those of several cues.
+    """
+    for cue in range(len(states)):
+        steps[cue], stops[cue] = 0, CYCLE  # stands for "still running", as no cycle can occur
+    running = len(states)
+    while running and not halted(halt):
+        for cue in range(len(states)):
+            if stops[cue] == CYCLE:
+                worst[cue] = _worst(states[cue], fields[cue])
+        for cue in range(len(states)):
+            if stops[cue] != CYCLE:
+                continue
+            if worst[cue] < 0 or steps[cue] >= limit:
+                stops[cue] = FIXED_POINT if worst[cue] < 0 else STEP_LIMIT
+                running -= 1
+            else:
+                _apply(links[0], links[1], links[2], states[cue], fields[cue], worst[cue : cue + 1], 0)
+                steps[cue] += 1
+
+
 @inline
 def _settle(
     links: Any,
@@ -235,7 +274,7 @@ def _settle(
     return steps, stop
 
 
-@kernel
+@kernel(_nrt=False)  # counting references to each cue's rows would cost more than a short recall
 def settle_all(
     rows: Any,
     slices: Any,
@@ -247,21 +286,33 @@ def settle_all(
     steps: np.ndarray,
     stops: np.ndarray,
     trace: np.ndarray,
+    work: np.ndarray,
+    spare: np.ndarray,
     halt: np.ndarray,
 ) -> None:
-    """Recall in place, from the states' first fields (which `overlaps` finds by itself).
+    """Recall in place, from the states' first fields (`overlaps` finds its own, and needs just one row).
 
     State 0 is cue `first` of the call. A `trace` with rows takes every state of every cue in turn.
+    `work` (int32) and `spare` (int8 zeros) are three padded rows of scratch each.
     """
     links = (rows, slices, overlaps)
-    work = np.empty((3, states.shape[1]), np.int32)
-    spare = np.zeros((3, states.shape[1]), np.int8)
+    descends = plan.update == GREEDY and not plan.can_cycle and not len(trace)
+    together = _TOGETHER if descends and overlaps is None else 1
     traced = 0
-    for cue in range(len(states)):
-        state, field = states[cue], fields[cue]
-        if overlaps is not None:
-            refresh_fields(overlaps, state, field)
-        _complete(links, plan.neurons, state, field, spare, work[0, :1], halt)
-        stream = stream_of(plan.key, first + cue)
-        steps[cue], stops[cue] = _settle(links, plan, stream, state, field, work, spare[2], trace[traced:], halt)
-        traced += steps[cue] + 1
+    for start in range(0, len(states), together):
+        own = fields[start % len(fields) :]
+        for cue in range(start, min(start + together, len(states))):
+            if overlaps is not None:
+                refresh_fields(overlaps, states[cue], own[0], True)
+            unknown = plan.neurons - _count_known(states[cue])
+            if unknown:
+                _complete(links, plan.neurons, unknown, states[cue], own[cue - start], spare, work[0, :1], halt)
+        if descends:
+            cues = slice(start, start + together)
+            _descend(links, plan.max_steps, states[cues], own, steps[cues], stops[cues], work[0], halt)
+        else:
+            stream, state, field = stream_of(plan.key, first + start), states[start], own[0]
+            steps[start], stops[start] = _settle(
+                links, plan, stream, state, field, work, spare[2], trace[traced:], halt
+            )
+            traced += steps[start] + 1

@@ -30,6 +30,7 @@ class Overlaps(NamedTuple):
     sums: np.ndarray  # patterns.T @ factors
     changes: np.ndarray
     packed: np.ndarray
+    places: np.ndarray  # the offset and the plane of each pair of words in `packed`
 
 
 @inline
@@ -43,10 +44,10 @@ def _fill_table(table: np.ndarray, order: int, known: int) -> None:
         table[0, agree], table[1, agree], table[2, agree] = same_parity, latest - same_parity, other_parity
 
 
-@inline(forceinline=False)
+@inline
 def _update_sums(memory: Overlaps, kind: int) -> None:
     """Add patterns.T @ (change of the factors): a small change has few bit planes, and one flip has one."""
-    changes, packed, sums = memory.changes, memory.packed, memory.sums[kind]
+    changes, packed, places, sums = memory.changes, memory.packed, memory.places, memory.sums[kind]
     table, factors = memory.table[kind], memory.factors[kind]
     low = item(table, memory.agreeing[0]) - factors[0]
     for pattern in range(memory.patterns):
@@ -59,24 +60,36 @@ def _update_sums(memory: Overlaps, kind: int) -> None:
         changes[pattern] -= low
         used |= changes[pattern]
         total += changes[pattern]
-    shift = lowest_bit(used) if used else 0
-    words, depth = len(changes) // LANES, 0
-    while used >> (shift + depth):
-        for word in range(words):
-            place = 2 * (depth * words + word)
-            packed[place] = 0
-            packed[place + 1] = mask_bits((load(changes, word * LANES) & (1 << (shift + depth))) != 0)
-        depth += 1
+    # One flat list of the pairs of words that are not 0: high planes often hold just the pattern that is near.
+    words, count = len(changes) // LANES, 0
+    while used:
+        plane = lowest_bit(used)
+        used &= used - 1
+        for word in range(0, words, 2):
+            first = mask_bits((load(changes, word * LANES) & (1 << plane)) != 0)
+            second = mask_bits((load(changes, word * LANES + LANES) & (1 << plane)) != 0) if word + 1 < words else 0
+            if word == words - 1 > 0:
+                word, first, second = word - 1, 0, first
+            packed[4 * count], packed[4 * count + 1], packed[4 * count + 2], packed[4 * count + 3] = 0, first, 0, second
+            places[2 * count], places[2 * count + 1] = word * LANES, plane
+            count += (first | second) != 0
+    bits = memory.by_neuron.bits
     for start in range(0, len(sums), LANES):
         on = convert(fill(0), sums.dtype)
-        for plane in range(depth - 1, -1, -1):
-            on = on + on + tally(memory.by_neuron.bits, start * words, words, packed, plane * words)
-        store(sums, start, load(sums, start) + ((on + on) << shift) - total + load(memory.totals, start) * low)
+        for entry in range(count):
+            counted = tally(bits, start * words + item(places, 2 * entry), min(words, 2), packed, 2 * entry)
+            on += convert(counted, sums.dtype) << fill(item(places, 2 * entry + 1))
+        store(sums, start, load(sums, start) + on + on - total + load(memory.totals, start) * low)
 
 
 @inline(forceinline=False)
-def refresh_fields(memory: Overlaps, state: np.ndarray, fields: np.ndarray) -> None:
-    """Set the fields to those of a padded state."""
+def refresh_fields(memory: Overlaps, state: np.ndarray, fields: np.ndarray, afresh: bool) -> None:
+    """Set the fields to those of a padded state, starting from the last state's sums or `afresh`."""
+    if afresh:
+        for start in range(0, memory.sums.size, LANES):
+            store(memory.sums, start, fill(0))
+        for start in range(0, memory.factors.size, LANES):
+            store(memory.factors, start, fill(0))
     words = len(state) // LANES
     pack_signs(state, 0, words, memory.packed, 0)
     _, known = count_signs(memory.packed, 0, words)
@@ -100,6 +113,6 @@ def refresh_fields(memory: Overlaps, state: np.ndarray, fields: np.ndarray) -> N
 def add_overlap_fields(memory: Overlaps, states: np.ndarray, out: np.ndarray) -> None:
     fields = np.empty(states.shape[1], memory.sums.dtype)
     for row in range(len(states)):
-        refresh_fields(memory, states[row], fields)
+        refresh_fields(memory, states[row], fields, True)
         for neuron in range(len(fields)):
             out[row, neuron] += fields[neuron]

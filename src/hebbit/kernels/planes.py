@@ -16,6 +16,7 @@ from hebbit.kernels.vectors import (
     item,
     lane_max,
     lane_min,
+    lane_numbers,
     load,
     lowest_bit,
     mask_bits,
@@ -52,10 +53,21 @@ def pack(planes: Planes, first: int, rows: np.ndarray) -> None:
 
 
 @kernel
+def pack_columns(signs: np.ndarray, bits: np.ndarray) -> None:
+    """Write the transpose of padded rows of signs as one plane."""
+    for word in range(bits.shape[2]):
+        for block in range(len(bits)):
+            packed = fill(np.uint32(0))
+            for row in range(word * LANES, min(word * LANES + LANES, len(signs))):
+                packed |= where(load(signs, row * signs.shape[1] + block * LANES) > 0, np.uint32(1 << row % LANES), 0)
+            store(bits, (block * bits.shape[2] + word) * LANES, packed)
+
+
+@kernel
 def unpack(planes: Planes, first: int, rows: np.ndarray) -> None:
     """Fill padded `rows` from row `first` on."""
     bits = planes.bits
-    places = load(np.arange(LANES).astype(np.uint32), 0)
+    places = lane_numbers(fill(np.uint32(0)))
     for row in range(len(rows)):
         block, lane = divmod(first + row, LANES)
         for word in range(bits.shape[2]):
@@ -85,18 +97,23 @@ def count_signs(packed: np.ndarray, at: int, words: int) -> tuple[int, int]:
 
 
 @inline
+def _count_word(bits: np.ndarray, start: int, packed: np.ndarray, at: int) -> Vec:
+    return count_partly((load(bits, start) ^ item(packed, 2 * at)) & item(packed, 2 * at + 1))
+
+
+@inline
 def tally(bits: np.ndarray, start: int, words: int, packed: np.ndarray, at: int) -> Vec:
     """For 32 rows of one plane: the non-zero places at which the row's bit differs from the `minus` bit."""
-    total = fill(np.uint32(0))
-    word = 0
+    partial = _count_word(bits, start, packed, at)
+    if words <= 2:  # entering a loop would cost more than the work
+        return finish_count(partial + _count_word(bits, start + LANES, packed, at + 1) if words == 2 else partial)
+    total, word = fill(np.uint32(0)), 1
     while word < words:
-        stop = min(word + PARTIAL_COUNTS, words)
-        partial = fill(np.uint32(0))
+        stop = min(word + PARTIAL_COUNTS - 1, words)
         while word < stop:
-            differing = load(bits, start + word * LANES) ^ item(packed, 2 * (at + word))
-            partial += count_partly(differing & item(packed, 2 * (at + word) + 1))
+            partial += _count_word(bits, start + word * LANES, packed, at + word)
             word += 1
-        total += finish_count(partial)
+        total, partial = total + finish_count(partial), fill(np.uint32(0))
     return total
 
 
@@ -121,17 +138,26 @@ def add_products(planes: Planes, diagonal: int, states: np.ndarray, out: np.ndar
     """out += states @ matrix.T - diagonal * states, on padded rows."""
     words = planes.bits.shape[2]
     packed = np.empty(2 * words * len(states), np.uint32)
-    counts = np.empty((len(states), 2), np.int64)
     for row in range(len(states)):
         pack_signs(states, row * words * LANES, words, packed, row * words)
+    add_packed_products(planes, packed, out)
+    if diagonal:
+        for place in range(0, out.size, LANES):
+            store(out, place, load(out, place) - convert(load(states, place), out.dtype) * diagonal)
+
+
+@kernel
+def add_packed_products(planes: Planes, packed: np.ndarray, out: np.ndarray) -> None:
+    """out += vectors @ matrix.T, for one packed vector a row of `out`."""
+    words = planes.bits.shape[2]
+    counts = np.empty((len(out), 2), np.int64)
+    for row in range(len(out)):
         counts[row, 0], counts[row, 1] = count_signs(packed, row * words, words)
-    # Blocks outside, so that a block of weights stays in the cache for all states.
+    # Blocks outside, so that a block of weights stays in the cache for all vectors.
     for block in range(len(planes.bits)):
-        for row in range(len(states)):
+        for row in range(len(out)):
             product = block_product(planes, block, words, packed, row * words, counts[row, 0], counts[row, 1], out)
             place = row * out.shape[1] + block * LANES
-            if diagonal:
-                product -= convert(load(states, place), out.dtype) * diagonal
             store(out, place, load(out, place) + product)
 
 
@@ -142,7 +168,7 @@ def find_nearest(patterns: Planes, count: int, states: np.ndarray, found: np.nda
     size, _, words, _ = patterns.bits.shape
     packed = np.empty(2 * words, np.uint32)
     agreeing = np.empty(size * LANES, np.int32)
-    lanes = load(np.arange(LANES).astype(np.int32), 0)
+    lanes = lane_numbers(fill(np.int32(0)))
     for row in range(len(states)):
         pack_signs(states, row * words * LANES, words, packed, 0)
         _, known = count_signs(packed, 0, words)

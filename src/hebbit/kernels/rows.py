@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.vectors import convert, fill, load, lowest_bit, store
+from hebbit.kernels.vectors import convert, fill, item, lane_numbers, load, lowest_bit, store, where
 
 
 class Rows(NamedTuple):
@@ -40,10 +40,18 @@ def pack_rows(packed: Rows, first: int, rows: np.ndarray) -> None:
 
 
 @inline
+def put(array: np.ndarray, index: int, value: int) -> None:
+    """array[index] = value, as a whole vector: a vector load after a narrower store would stall."""
+    start = index & -LANES
+    old = load(array, start)
+    store(array, start, where(lane_numbers(old) == index - start, value, old))
+
+
+@inline
 def add_row(packed: Rows, neuron: int, change: int, fields: np.ndarray) -> None:
     """fields += change * (weights out of `neuron`)."""
     words = packed.words
-    own = fields[neuron]
+    own = item(fields, neuron)
     gain, offset, mask = change << packed.shift, change * packed.low, (1 << packed.width) - 1
     start, column = neuron * words.shape[1], 0
     span = (LANES * 8 * words.itemsize) >> lowest_bit(packed.width)
@@ -55,4 +63,38 @@ def add_row(packed: Rows, neuron: int, change: int, fields: np.ndarray) -> None:
             word >>= packed.width & (8 * words.itemsize - 1)
             column += LANES
         start += LANES
-    fields[neuron] = own  # even levels have no code for the zero on the diagonal
+    put(fields, neuron, own)  # even levels have no code for the zero on the diagonal
+
+
+@inline
+def worth_summing(packed: Rows, count: int) -> bool:
+    return count >= 4 and packed.width <= 4
+
+
+@inline(forceinline=False)
+def add_flipped_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, fields: np.ndarray) -> None:
+    """`add_row` for flips of many neurons, from their old `state`, on codes of up to 4 bits.
+
+    Taking every fourth code of a word leaves room between them to sum many rows before unpacking.
+    """
+    words, width = packed.words, packed.width
+    mask, wide_mask = (1 << width) - 1, (1 << 4 * width) - 1
+    spaced, most = 0xFFFF // wide_mask * mask, wide_mask // mask
+    gain, runs = 2 << packed.shift, 16 >> lowest_bit(width)
+    for first in range(0, len(neurons), most):
+        group = neurons[first : first + most]
+        offset = 0
+        for neuron in group:  # a falling neuron adds the complement of its codes: -c = ~c - mask
+            offset += 2 * packed.low if item(state, neuron) < 0 else -2 * packed.low - gain * mask
+        for start in range(0, words.shape[1], LANES):
+            a = b = c = d = convert(fill(0), words.dtype)
+            for neuron in group:
+                word = load(words, neuron * words.shape[1] + start) ^ (-item(state, neuron) >> 1)
+                a, b = a + (word & spaced), b + ((word >> width) & spaced)
+                c, d = c + ((word >> 2 * width) & spaced), d + ((word >> 3 * width) & spaced)
+            for column in range(start * runs, min((start + LANES) * runs, len(fields)), LANES):
+                store(fields, column, load(fields, column) + offset + convert(a & wide_mask, fields.dtype) * gain)
+                a, b, c, d = b, c, d, a >> (4 * width & 15)
+    diagonal = packed.low + ((-packed.low >> packed.shift & mask) << packed.shift)
+    for neuron in neurons:
+        fields[neuron] += 2 * state[neuron] * diagonal

@@ -11,7 +11,7 @@ import numpy as np
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.planes import Planes, block_product, count_signs, pack_signs
-from hebbit.kernels.vectors import halted, load, popcount, store
+from hebbit.kernels.vectors import item, load, store
 
 
 class Slices(NamedTuple):
@@ -40,43 +40,33 @@ def _pack_products(slices: Slices, state: np.ndarray) -> None:
     pack_signs(products, smaller, words, slices.packed, 0)
 
 
-@inline
-def _add(slices: Slices, neuron: int, gain: int, words: int, minus: int, known: int, fields: np.ndarray) -> None:
-    size = len(fields) // LANES
-    for block in range(size):
-        product = block_product(slices.planes, neuron * size + block, words, slices.packed, 0, minus, known, fields)
-        store(fields, block * LANES, load(fields, block * LANES) + product * gain)
-
-
 @inline(forceinline=False)
 def add_slice(slices: Slices, neuron: int, change: int, state: np.ndarray, fields: np.ndarray) -> None:
     """Update the fields for a `change` in the state of `neuron`."""
-    words = slices.planes.bits.shape[2]
+    words, size = slices.planes.bits.shape[2], len(fields) // LANES
     _pack_products(slices, state)
     minus, known = count_signs(slices.packed, 0, words)
-    _add(slices, neuron, change, words, minus, known, fields)
+    for block in range(size):
+        product = block_product(slices.planes, neuron * size + block, words, slices.packed, 0, minus, known, fields)
+        store(fields, block * LANES, load(fields, block * LANES) + product * change)
 
 
 @kernel
-def add_slice_fields(slices: Slices, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
-    """Add each padded state's fields. Every input set counts once: in the slice of its highest neuron."""
-    packed, below = slices.packed, slices.choose[-1]
+def pack_inputs(slices: Slices, sources: np.ndarray, masks: np.ndarray, states: np.ndarray, out: np.ndarray) -> None:
+    """Each state's products over all sets of k neurons, packed a word at a time.
+
+    A word takes the sets T + {a} for one neuron a and one word of sets T, which `sources` names.
+    Its entry in `masks` keeps the sets below a, so that each set counts once.
+    """
+    pairs, both = slices.packed.view(np.uint64), out.view(np.uint64)
+    factors = np.array([0xFFFFFFFF, 0, 0], np.uint64), np.array([-1, 0, -1]).astype(np.uint64)
     for row in range(len(states)):
-        state, fields = states[row], out[row]
+        state = states[row]
         _pack_products(slices, state)
-        whole = minus = known = 0
-        for neuron in range(len(slices.choose) - 1, len(below) - 1):
-            if halted(halt):
-                return
-            last = (below[neuron] - 1) // LANES
-            more_minus, more_known = count_signs(packed, whole, last - whole)
-            whole, minus, known = last, minus + more_minus, known + more_known
-            kept = packed[2 * last + 1]
-            tail = kept & ((1 << (below[neuron] - last * LANES)) - 1)
-            packed[2 * last + 1] = tail
-            tail_minus = popcount(tail & packed[2 * last])
-            _add(slices, neuron, state[neuron], last + 1, minus + tail_minus, known + popcount(tail), fields)
-            packed[2 * last + 1] = kept
+        for word in range(len(masks)):
+            sign = item(state, item(sources, 2 * word)) + 1
+            pair = item(pairs, item(sources, 2 * word + 1)) ^ item(factors[0], sign)
+            both[row, word] = pair & item(factors[1], sign) & masks[word]
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from hebbit import progress
 
-_BATCH_SECONDS = 0.01
+_BATCH_SECONDS = 0.02
 _WORTH_A_THREAD_SECONDS = 0.0005
 _INTERRUPT_SECONDS = 0.3
 _pool_thread = threading.local()

@@ -224,6 +224,12 @@ def mask_bits(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    """0, 1, 2, ... in a vector of the same type."""
+    return _emits(like(like), lambda code: code.values[0].type(list(range(like.lanes))))
+
+
+@intrinsic
 def rotate(_: Any, vector: Any) -> Any:
     """Lane i takes lane i + 1, and the last takes the first."""
     return _emits(vector(vector), lambda code: code.shuffle(code.values[0], [*range(1, vector.lanes), 0]))

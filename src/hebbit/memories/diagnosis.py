@@ -15,7 +15,7 @@ from hebbit.weights.hebbian import Hebbian
 from hebbit.weights.network import Network
 
 _NAMED = 5
-_SAMPLE = 64  # patterns compared with each other to measure their overlap
+_SAMPLE = 32  # patterns compared with each other to measure their overlap
 # Random patterns a neuron that the robust rule makes fixed points, measured at 256 neurons.
 _ROBUST_LOAD = 0.75
 

@@ -28,13 +28,13 @@ def _colours(tile: Tile) -> np.ndarray:
     return colours
 
 
-def draw_sheet(groups: list[list[Tile]], total: int) -> Figure:
+def draw_sheet(groups: list[list[Tile]], total: int, across: int | None = None) -> Figure:
     """Groups of tiles in a grid, with a note if they are only the first of `total`."""
     shapes = [tile.ink.shape for tile in groups[0]]
     width = _TILE_INCHES * min(2.5, max(1, max(columns for _, columns in shapes) / 24))
     height = width * min(3, max(rows / columns for rows, columns in shapes))
     group_width = len(shapes) * (width + _GAP_INCHES) + (0.25 if len(shapes) > 1 else 0)
-    down = math.ceil(len(groups) / max(1, int(_SHEET_INCHES / group_width)))
+    down = math.ceil(len(groups) / (across or max(1, int(_SHEET_INCHES / group_width))))
     across, row_height = math.ceil(len(groups) / down), height + _CAPTION_INCHES + _GAP_INCHES
     size = across * group_width + _GAP_INCHES, down * row_height + (_CAPTION_INCHES if total > len(groups) else 0.05)
     figure = Figure(size, dpi=110)
@@ -55,15 +55,15 @@ def draw_sheet(groups: list[list[Tile]], total: int) -> Figure:
     return figure
 
 
-def draw_patterns(patterns: Patterns, most: int = 104) -> Figure:
-    return draw_sheet(pattern_tiles(patterns, most), len(patterns))
+def draw_patterns(patterns: Patterns, most: int = 104, across: int | None = None) -> Figure:
+    return draw_sheet(pattern_tiles(patterns, most), len(patterns), across)
 
 
-def draw_recall(result: Recall, most: int = 28) -> Figure:
+def draw_recall(result: Recall, most: int = 28, across: int | None = None) -> Figure:
     """Cue, answer and nearest stored pattern. Bits that differ from the last are red, unknown ones blue."""
     if not len(result):
         raise ValueError("There are no cues to draw.")
-    return draw_sheet(recall_tiles(result, most), len(result))
+    return draw_sheet(recall_tiles(result, most), len(result), across)
 
 
 def save_gif(result: Recall, path: PathLike, most: int = 12) -> None:

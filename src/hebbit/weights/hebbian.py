@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from hebbit.kernels.hebb import hebb_rows
-from hebbit.kernels.layout import LANES, aligned, blocks, pad_rows, padded
+from hebbit.kernels.layout import LANES, aligned, blocks, pad_rows, padded, signed_type
 from hebbit.kernels.overlaps import Overlaps, add_overlap_fields
-from hebbit.kernels.planes import Planes
+from hebbit.kernels.planes import Planes, pack_columns
 from hebbit.weights.base import Terms, Weights
 from hebbit.weights.higher import Higher
 from hebbit.weights.packing import Grid, sign_planes
@@ -28,11 +28,13 @@ class Hebbian(Weights):
 
     @cached_property
     def _by_neuron(self) -> Planes:
-        return sign_planes(self.signs.T)
+        planes = Grid(-1, 1, 1).planes(self.neurons, self.patterns)
+        pack_columns(pad_rows(self.signs), planes.bits)
+        return planes
 
     @cached_property
     def _shared(self) -> tuple[Planes, Planes, np.ndarray]:
-        totals = pad_rows(self.signs.sum(axis=0, dtype=np.int32)[None])[0]
+        totals = 2 * np.bitwise_count(self._by_neuron.bits).sum(axis=(1, 2), dtype=np.int32).ravel() - self.patterns
         return sign_planes(self.signs), self._by_neuron, totals
 
     @property
@@ -56,7 +58,8 @@ class Hebbian(Weights):
             factors=np.zeros((2, room), np.int64),
             sums=aligned((2, padded(self.neurons)), field_type),
             changes=np.zeros(room, np.int64),
-            packed=np.zeros(2 * max(blocks(self.neurons), 64 * blocks(self.patterns)), np.uint32),
+            places=np.zeros(128 * blocks(self.patterns), np.int32),
+            packed=np.zeros(2 * max(blocks(self.neurons), 128 * blocks(self.patterns)), np.uint32),
         )
 
     def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
@@ -83,7 +86,7 @@ class Hebbian(Weights):
             Higher.check_size(self.neurons, self.order, grid)
         table = table.astype(grid.dtype)
         neurons, room = self.neurons, padded(self.neurons)
-        tie_bits = np.zeros(room, np.int32)
+        tie_bits = np.zeros(room, signed_type(len(table), np.int16))
         if ties is not None:
             tie_bits[:neurons] = ties < 0
         # Each neuron's signs over the patterns, as `kernels.planes.pack_signs` lays them out.

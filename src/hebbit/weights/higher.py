@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from hebbit import checks
 from hebbit.kernels.layout import LANES, padded
-from hebbit.kernels.planes import pack
-from hebbit.kernels.slices import Slices, add_slice_fields, scatter_terms
+from hebbit.kernels.planes import Planes, add_packed_products, pack
+from hebbit.kernels.slices import Slices, pack_inputs, scatter_terms
 from hebbit.kernels.threads import spread
 from hebbit.weights.base import Terms, Weights
 from hebbit.weights.packing import CHUNK_VALUES, Grid
 from hebbit.weights.sets import binomials, sets_at
+
+_PACKED_WORDS = 1 << 15  # the input products of so many words stay in the cache
 
 
 class Higher(Weights):
@@ -29,7 +32,7 @@ class Higher(Weights):
     def check_size(neurons: int, order: int, grid: Grid) -> None:
         slice_values = padded(neurons) * math.comb(neurons, min(order - 1, neurons // 2))
         checks.fits_in_memory(
-            slice_values * (neurons * grid.depth // 8 + 4 * grid.dtype.itemsize),
+            slice_values * (neurons * grid.depth // 5 + 4 * grid.dtype.itemsize),
             f"Weights of order {order} between {neurons:,} neurons",
             "Use a lower order or smaller patterns. The Hebb rule without levels needs no stored weights.",
         )
@@ -69,7 +72,26 @@ class Higher(Weights):
         return self.flip_seconds * self.neurons / self.order
 
     def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
-        add_slice_fields(self.link(out.dtype), states, out, halt)
+        planes, sources, masks = self._by_input_set
+        link, size = self.link(out.dtype), max(1, min(len(states), _PACKED_WORDS // len(masks)))
+        packed = np.empty((size, 2 * len(masks)), np.uint32)
+        for start in range(0, len(states), size):
+            if not halt[0]:
+                pack_inputs(link, sources, masks, states[start : start + size], packed)
+                add_packed_products(planes, packed.reshape(-1), out[start : start + size])
+
+    @cached_property
+    def _by_input_set(self) -> tuple[Planes, np.ndarray, np.ndarray]:
+        """One matrix for a cue's first fields, cut from the slices, and what `pack_inputs` needs to match it."""
+        below = self.choose[-1, :-1]
+        neurons, words = np.nonzero(np.arange(0, self.columns, LANES) < below[:, None])
+        used = np.minimum(below[neurons] - words * LANES, LANES).astype(np.uint64)
+        masks = ((np.uint64(1) << used) - np.uint64(1)) * np.uint64(0x1_0000_0001)
+        planes = self.grid.planes(self.neurons, len(masks) * LANES)
+        slices = self.planes.bits.reshape(self.neurons, -1, *self.planes.bits.shape[1:])
+        for block, part in enumerate(planes.bits):
+            part[:] = slices[neurons, block, :, words].transpose(1, 0, 2)
+        return planes, np.column_stack([neurons, words]), masks
 
     def link(self, field_type: np.dtype) -> Slices:
         products = np.zeros(int(self.choose[:, -1].sum()) + LANES * (self.order + 2), np.int8)

@@ -25,7 +25,8 @@ UPDATES = {
 }
 STOPS = "fixed point", "cycle", "step limit"
 _SWEEP_LIMIT = 100
-_BATCH_FIELDS = 1 << 18  # the fields of one batch stay in the cache
+_BATCH_FIELDS = 1 << 17  # the fields of one batch stay in the cache
+_LEAST_BATCH = 64  # so many states share each block of weights
 _WORTH_WRITING_OUT = 256 << 20
 
 
@@ -75,7 +76,12 @@ class Network:
     @cached_property
     def _field_type(self) -> np.dtype:
         # Only plain matrices get 16-bit fields: each combination is compiled apart.
-        return signed_type(self.bound, np.int16 if isinstance(self.weights[-1], Pairs) else np.int32)
+        largest = max(self.bound, padded(self.neurons))  # the engine holds neuron numbers in this type too
+        return signed_type(largest, np.int16 if isinstance(self.weights[-1], Pairs) else np.int32)
+
+    @property
+    def _batch(self) -> int:
+        return max(_LEAST_BATCH, _BATCH_FIELDS // self.neurons)
 
     @cached_property
     def _padded_bias(self) -> np.ndarray:
@@ -97,7 +103,7 @@ class Network:
         def job(start: int, stop: int) -> None:
             use(slice(start, stop), self._first_fields(pad_rows(states[start:stop]), parts, halt)[:, : self.neurons])
 
-        most = max(1, _BATCH_FIELDS // self.neurons)
+        most = self._batch
         spread(job, len(states), seconds, most=most, halt=halt, worst_seconds_each=seconds, label="Summing fields")
 
     def fields(self, states: np.ndarray) -> np.ndarray:
@@ -165,20 +171,23 @@ class Network:
         plan = dynamics.Schedule(neurons, UPDATES[update], limit, float(temperature), key, can_cycle)
         parts = self._weights_for(update, count)
         stored = tuple(weights for weights in parts if not isinstance(weights, Hebbian))
-        states = np.empty(cues.shape, np.int8)
+        states = aligned((count, padded(neurons)), np.int8, zeroed=False)
         steps, stops = np.empty(count, np.int64), np.empty(count, np.int8)
         history = np.empty((0, padded(neurons)), np.int8)
         offsets, halt = np.zeros(0, np.int64), halt_flag()
 
         def job(start: int, stop: int) -> None:
             rows = slice(start, stop)
-            batch = pad_rows(cues[rows])
+            batch = states[rows]
+            batch[:, :neurons], batch[:, neurons:] = cues[rows], 0
             held = {type(weights): weights.link(self._field_type) for weights in parts}
             links = held.get(Pairs), held.get(Higher), held.get(Hebbian)
-            fields = self._first_fields(batch, stored, halt)
+            fields = self._first_fields(batch if stored else batch[:1], stored, halt)
             traced = history[offsets[start] :] if len(history) else history
-            dynamics.settle_all(*links, plan, first + start, batch, fields, steps[rows], stops[rows], traced, halt)
-            states[rows] = batch[:, :neurons]
+            scratch = np.empty((3, batch.shape[1]), np.int32), np.zeros((3, batch.shape[1]), np.int8)
+            dynamics.settle_all(
+                *links, plan, first + start, batch, fields, steps[rows], stops[rows], traced, *scratch, halt
+            )
             if then is not None:
                 then(rows, batch)
 
@@ -190,15 +199,15 @@ class Network:
             usual_seconds = field_seconds * (limit if temperature else 3)
 
         def run_all() -> None:
-            most, worst = max(1, _BATCH_FIELDS // neurons), field_seconds + flip_seconds * most_flips
+            most, worst = self._batch * (1 if stored else 4), field_seconds + flip_seconds * most_flips
             spread(job, count, usual_seconds, most=most, label="Recalling", halt=halt, worst_seconds_each=worst)
 
         run_all()
         if not trace:
-            return Run(states, steps, stops, None)
+            return Run(np.ascontiguousarray(states[:, :neurons]), steps, stops, None)
         # The first run has measured the room that the second needs.
         offsets = np.concatenate([[0], np.cumsum(steps + 1)])
         checks.fits_in_memory(2 * int(offsets[-1]) * padded(neurons), "The trace", "Trace fewer cues or steps.")
         history = np.empty((offsets[-1], padded(neurons)), np.int8)
         run_all()
-        return Run(states, steps, stops, history[:, :neurons])
+        return Run(np.ascontiguousarray(states[:, :neurons]), steps, stops, history[:, :neurons])
