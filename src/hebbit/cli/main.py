@@ -1,6 +1,6 @@
 """The entry point, and the one place where errors and warnings become messages."""
 
-import importlib
+import importlib.util
 import inspect
 import os
 import re
@@ -20,7 +20,15 @@ COMMANDS = [
     "recall",
     "evaluate",
     "show",
+    "associate",
+    "predict",
+    "sweep",
+    "compare",
+    "design",
+    "export",
+    "solve",
 ]
+COMMANDS = [name for name in COMMANDS if importlib.util.find_spec(f"hebbit.cli.{name}")]
 
 app = typer.Typer(
     help="Associative memories with few-bit weights. Start with: hebbit demo",
