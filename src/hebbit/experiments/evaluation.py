@@ -3,11 +3,11 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from hebbit import checks
+from hebbit import checks, progress
 from hebbit.drawing import Drawable
 from hebbit.experiments.intervals import wilson
 from hebbit.kernels.chance import corrupt_rows, key_of
@@ -17,9 +17,12 @@ from hebbit.kernels.threads import spread
 from hebbit.memories.memory import Memory
 from hebbit.noise import noise_counts
 from hebbit.patterns import Patterns
+from hebbit.rules.damage import Damage
+from hebbit.weights.network import Network
 from hebbit.weights.packing import sign_planes
 
 USUAL_TRIALS = 2000
+Recaller = Callable[[np.ndarray, int], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +33,7 @@ class Evaluation(Drawable):
     ceiling: the rate of a nearest-neighbour matcher on the same cues, which no memory beats on average.
     per_pattern: each pattern's rate, NaN if it got no cue.
     confused_with: for each pattern, the other one that its misses most often end nearest to, or -1.
+    chip_rates: with faults, each chip's rate. The interval then also covers their spread.
     """
 
     drawn_by = "memory.draw_evaluation"
@@ -41,6 +45,8 @@ class Evaluation(Drawable):
     pattern_successes: np.ndarray
     confused_with: np.ndarray
     ceiling: float
+    damage: Damage = field(default_factory=Damage)
+    chip_rates: tuple[float, ...] = ()
 
     @property
     def trials(self) -> int:
@@ -56,11 +62,20 @@ class Evaluation(Drawable):
 
     @property
     def low(self) -> float:
-        return wilson(self.successes, self.trials)[0]
+        return self._interval()[0]
 
     @property
     def high(self) -> float:
-        return wilson(self.successes, self.trials)[1]
+        return self._interval()[1]
+
+    def _interval(self) -> tuple[float, float]:
+        low, high = wilson(self.successes, self.trials)
+        if (chips := len(self.chip_rates)) > 1:
+            from scipy.special import stdtrit
+
+            half = float(stdtrit(chips - 1, 0.975) * np.std(self.chip_rates, ddof=1) / chips**0.5)
+            low, high = max(0, min(low, self.rate - half)), min(1, max(high, self.rate + half))
+        return low, high
 
     @property
     def per_pattern(self) -> np.ndarray:
@@ -86,25 +101,39 @@ def evaluate(
     trials: int | None = None,
     seed: int = 0,
     update: str | None = None,
+    open: float = 0,
+    stuck: float = 0,
+    flipped: float = 0,
+    noise: float = 0,
+    chips: int = 20,
 ) -> Evaluation:
     """Measure exact recall of the memory's own patterns, from cues with these shares flipped and unknown.
 
     The patterns take turns. By default each gets equally many cues, at least 2,000 in all.
+    With faults (as in `Memory.damage`), the cues are shared among `chips` differently damaged copies.
     """
     if not isinstance(memory, Memory) or memory.patterns is None:
         raise ValueError(f"evaluate needs a memory that was stored from patterns, but got {memory!r:.80}.")
-    network, order = memory.network, memory.update if update is None else update
-    seconds = sum(part.field_seconds + part.flip_seconds * network.neurons * flip for part in network.weights)
+    damage, order = Damage(open, stuck, flipped, noise, seed), memory.update if update is None else update
+    tally = Tally(memory.patterns, flip, erase, trials, seed)
+    chips = min(checks.whole("chips", chips, 1), tally.trials) if damage else 1
+    edges, rates = [chip * tally.trials // chips for chip in range(chips + 1)], []
+    with progress.track("Evaluating chips" if damage else None, chips) as advance:
+        for chip in range(chips):
+            network = memory.damage(**asdict(replace(damage, seed=int(key_of(seed, 4, chip)) >> 1))).network
+            seconds = sum(part.field_seconds + part.flip_seconds * network.neurons * flip for part in network.weights)
 
-    def recall(cues: np.ndarray, first: int) -> np.ndarray:
-        return network.run(cues, order, seed=seed, first=first).states
+            def recall(cues: np.ndarray, first: int, network: Network = network) -> np.ndarray:
+                return network.run(cues, order, seed=seed, first=first).states
 
-    return measure(memory.patterns, recall, seconds, flip=flip, erase=erase, trials=trials, seed=seed)
+            rates.append(tally.add(recall, seconds, edges[chip], edges[chip + 1]))
+            advance(1)
+    return replace(tally.result(), damage=damage, chip_rates=tuple(rates)) if damage else tally.result()
 
 
 def measure(
     patterns: Patterns,
-    recall: Callable[[np.ndarray, int], np.ndarray],
+    recall: Recaller,
     seconds_each: float,
     *,
     flip: float,
@@ -113,56 +142,61 @@ def measure(
     seed: int,
 ) -> Evaluation:
     """Evaluate any `recall(cues, number of the first)` that gives rows of signs. It runs on the pool."""
-    count, neurons = patterns.flat.shape
-    flips, erasures = noise_counts(neurons, flip, erase)
-    trials = -(-USUAL_TRIALS // count) * count if trials is None else checks.whole("trials", trials, 1)
-    key, turns = key_of(checks.whole("seed", seed), 1), np.random.default_rng(seed).permutation(count)
-    # Copies of one pattern are no rivals to each other.
-    packed = np.packbits(patterns.flat > 0, axis=1)
-    _, firsts, copy_of = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    distinct = sign_planes(patterns.flat[firsts])
-    counts = Counts(count)
-
-    def job(start: int, stop: int) -> None:
-        sources = turns[np.arange(start, stop) % count]
-        cues = patterns.flat[sources]
-        corrupt_rows(cues, start, flips, erasures, key)
-        scores, found = np.empty(len(cues)), np.empty((len(cues), 4), np.int64)
-        score_matcher(distinct, len(firsts), pad_rows(cues), copy_of[sources], scores)
-        find_nearest(distinct, len(firsts), pad_rows(recall(cues, start)), found)
-        at_home = found[:, 0] == copy_of[sources]
-        counts.add(sources, at_home & (found[:, 1] == 0), np.where(at_home, -1, firsts[found[:, 0]]), scores)
-
-    seconds_each += 1e-7 + 1e-9 * neurons
-    most = max(4, (1 << 20) // neurons)
-    spread(job, trials, seconds_each, most=most, label="Evaluating", worst_seconds_each=100 * seconds_each)
-    return Evaluation(patterns, flip, erase, counts.trials, counts.successes, counts.rivals(), counts.matched / trials)
+    tally = Tally(patterns, flip, erase, trials, seed)
+    tally.add(recall, seconds_each, 0, tally.trials)
+    return tally.result()
 
 
-class Counts:
-    """Sums over batches, in whole numbers so that the order of the batches does not matter."""
+class Tally:
+    """A numbered series of cues and their outcomes, summed in whole numbers so that batches may end in any order."""
 
     _WHOLE = 1 << 32
 
-    def __init__(self, patterns: int) -> None:
-        self.trials, self.successes = np.zeros((2, patterns), np.int64)
+    def __init__(self, patterns: Patterns, flip: float, erase: float, trials: int | None, seed: int) -> None:
+        count = len(patterns)
+        self.patterns, self.flip, self.erase = patterns, flip, erase
+        self.trials = -(-USUAL_TRIALS // count) * count if trials is None else checks.whole("trials", trials, 1)
+        self._noise = *noise_counts(patterns.neurons, flip, erase), key_of(checks.whole("seed", seed), 1)
+        self._turns = np.random.default_rng(seed).permutation(count)
+        # Copies of one pattern are no rivals to each other.
+        packed = np.packbits(patterns.flat > 0, axis=1)
+        _, self._firsts, self._copy_of = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
+        self._distinct = sign_planes(patterns.flat[self._firsts]), len(self._firsts)
+        self._tried, self._recalled = np.zeros((2, count), np.int64)
         self._confusions: Counter[tuple[int, int]] = Counter()
         self._matched, self._lock = 0, threading.Lock()
 
-    def add(self, sources: np.ndarray, exact: np.ndarray, rivals: np.ndarray, scores: np.ndarray) -> None:
-        astray = rivals >= 0
+    def add(self, recall: Recaller, seconds_each: float, first: int, stop: int) -> float:
+        """Run cues `first` to `stop`, and return their rate."""
+        before, neurons = self._recalled.sum(), self.patterns.neurons
+        seconds_each += 1e-7 + 1e-9 * neurons
+        spread(
+            lambda start, end: self._add_batch(recall, first + start, first + end),
+            stop - first,
+            seconds_each,
+            most=max(4, (1 << 20) // neurons),
+            label="Evaluating",
+            worst_seconds_each=100 * seconds_each,
+        )
+        return float((self._recalled.sum() - before) / (stop - first))
+
+    def _add_batch(self, recall: Recaller, start: int, stop: int) -> None:
+        sources = self._turns[np.arange(start, stop) % len(self._turns)]
+        cues, homes = self.patterns.flat[sources], self._copy_of[sources]
+        corrupt_rows(cues, start, *self._noise)
+        scores, found = np.empty(len(cues)), np.empty((len(cues), 4), np.int64)
+        score_matcher(*self._distinct, pad_rows(cues), homes, scores)
+        find_nearest(*self._distinct, pad_rows(recall(cues, start)), found)
+        astray = found[:, 0] != homes
         with self._lock:
-            np.add.at(self.trials, sources, 1)
-            np.add.at(self.successes, sources[exact], 1)
-            self._confusions.update(zip(sources[astray].tolist(), rivals[astray].tolist(), strict=True))
+            np.add.at(self._tried, sources, 1)
+            np.add.at(self._recalled, sources[~astray & (found[:, 1] == 0)], 1)
+            self._confusions.update(zip(sources[astray].tolist(), self._firsts[found[astray, 0]].tolist(), strict=True))
             self._matched += int((scores * self._WHOLE).astype(np.int64).sum())
 
-    @property
-    def matched(self) -> float:
-        return self._matched / self._WHOLE
-
-    def rivals(self) -> np.ndarray:
-        rivals = np.full(len(self.trials), -1)
+    def result(self) -> Evaluation:
+        rivals = np.full(len(self._tried), -1)
         for (source, rival), _ in sorted(self._confusions.items(), key=lambda entry: (entry[1], entry[0])):
             rivals[source] = rival
-        return rivals
+        ceiling = self._matched / self._WHOLE / self.trials
+        return Evaluation(self.patterns, self.flip, self.erase, self._tried, self._recalled, rivals, ceiling)

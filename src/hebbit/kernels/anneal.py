@@ -65,20 +65,46 @@ def _log_sums(exponents: np.ndarray, signs: np.ndarray, factor: float) -> tuple[
     return factor * on_peak + math.log(on), factor * off_peak + math.log(off)
 
 
+@inline
+def _is_constant(signs: np.ndarray) -> bool:
+    total = 0
+    for bit in signs:
+        total += bit
+    return abs(total) == len(signs)
+
+
+@kernel
+def sum_rows(weights: np.ndarray) -> np.ndarray:
+    """For each row of int8: the sums of squares and of sizes, and the number that are not 0."""
+    sums = np.empty((3, len(weights)), np.int64)
+    for row in range(len(weights)):
+        squares = sizes = count = np.int32(0)
+        for column in range(weights.shape[1]):
+            size = np.int32(abs(np.int32(weights[row, column])))
+            squares, sizes, count = (
+                np.int32(squares + size * size),
+                np.int32(sizes + size),
+                np.int32(count + (size > 0)),
+            )
+        sums[0, row], sums[1, row], sums[2, row] = squares, sizes, count
+    return sums
+
+
 @kernel
 def fill_flows(
     members: np.ndarray, signs: np.ndarray, fields: np.ndarray, gain: float, flows: np.ndarray, levels: np.ndarray
 ) -> None:
     """Each neuron's flows at its best bias, scaled to sum to 2, and the log of that scale in `levels`.
 
-    `signs` and `fields` are (neurons, patterns).
+    `signs` and `fields` are (neurons, patterns). A neuron that never varies has no loss.
     """
     exponents = np.empty(signs.shape[1])
     for group in range(len(members)):
         for lane in range(GROUP):
             neuron = members[group, lane]
-            if neuron < 0:
-                flows[group, :, lane], levels[group, lane] = 1, -np.inf
+            if neuron < 0 or _is_constant(signs[neuron]):
+                levels[group, lane] = -np.inf
+                flows[group, :, lane] = 1 if neuron < 0 else signs[neuron, 0]
                 continue
             for pattern in range(len(exponents)):
                 exponents[pattern] = -gain * signs[neuron, pattern] * fields[neuron, pattern]
@@ -95,6 +121,8 @@ def balance_biases(signs: np.ndarray, fields: np.ndarray, gain: float, biases: n
     """The bias that balances each neuron's flows, over clean fields and those of cues with 10% flips."""
     exponents = np.empty(signs.shape[1])
     for neuron in range(len(signs)):
+        if _is_constant(signs[neuron]):
+            continue
         for pattern in range(len(exponents)):
             exponents[pattern] = -gain * signs[neuron, pattern] * fields[neuron, pattern]
         on, off = _log_sums(exponents, signs[neuron], 1.0)
@@ -103,7 +131,7 @@ def balance_biases(signs: np.ndarray, fields: np.ndarray, gain: float, biases: n
 
 
 @inline
-def _losses(total: Vec, tilt: Vec, along: Vec, across: Vec, cosh: float, sinh: float) -> tuple[Vec, Vec, Vec]:
+def move_losses(total: Vec, tilt: Vec, along: Vec, across: Vec, cosh: float, sinh: float) -> tuple[Vec, Vec, Vec]:
     """A neuron's loss now, and after raising or lowering one weight.
 
     The arguments sum its flow over the patterns: plain, times its own bit, times both bits, times the other's.
@@ -180,8 +208,8 @@ def _anneal_tile(sweep: Sweep, left: int, right: int, penalties: np.ndarray) -> 
             other_along, other_across = fma(other, bit, other_along), fma(other_size, bit, other_across)
         if turn == GROUP:
             break
-        now, up, down = _losses(total, tilt, along, across, cosh, sinh)
-        other_now, other_up, other_down = _losses(other_total, other_tilt, other_along, other_across, cosh, sinh)
+        now, up, down = move_losses(total, tilt, along, across, cosh, sinh)
+        other_now, other_up, other_down = move_losses(other_total, other_tilt, other_along, other_across, cosh, sinh)
         up_penalty, down_penalty = load(penalties, 2 * turn * GROUP), load(penalties, (2 * turn + 1) * GROUP)
         up = up_penalty * (scale * up + other_scale * other_up)
         down = down_penalty * (scale * down + other_scale * other_down)

@@ -9,8 +9,9 @@ import numpy as np
 
 from hebbit.checks import counted
 from hebbit.patterns import Patterns
+from hebbit.rules.annealing import USEFUL_LEVELS
+from hebbit.rules.damage import Damage
 from hebbit.rules.recipe import RULES, Recipe
-from hebbit.rules.robust import USEFUL_LEVELS
 from hebbit.weights.hebbian import Hebbian
 from hebbit.weights.network import Network
 
@@ -37,12 +38,14 @@ def name_some(patterns: Patterns, indices: np.ndarray) -> str:
     return ", ".join(labels[index] for index in indices[:_NAMED]) + (", ..." if len(indices) > _NAMED else "")
 
 
-def diagnose(patterns: Patterns, recipe: Recipe, network: Network, stable: np.ndarray) -> str | None:
+def diagnose(
+    patterns: Patterns, recipe: Recipe, network: Network, stable: np.ndarray, damages: tuple[Damage, ...]
+) -> str | None:
     """The warning that this memory deserves, if any."""
     lost = np.flatnonzero(~stable)
     if len(lost):
         verb = "is not a fixed point" if len(lost) == 1 else "are not fixed points"
-        cause, remedy = _cause_and_remedy(patterns.flat, recipe, lost)
+        cause, remedy = _missing_cells(recipe, damages) or _cause_and_remedy(patterns.flat, recipe, lost)
         return (
             f"{len(lost):,} of {counted(len(patterns), 'pattern')} {verb} and cannot be recalled "
             f"({name_some(patterns, lost)}). {cause} {remedy}"
@@ -52,6 +55,18 @@ def diagnose(patterns: Patterns, recipe: Recipe, network: Network, stable: np.nd
         if not network.fields(flipped).any():
             remedy = "the default quantizer" if recipe.quantizer == "linear" else "fewer patterns or the default rule"
             return f"The weights are 0, so every state is a fixed point and no cue is mended. Use {remedy}."
+    return None
+
+
+def _missing_cells(recipe: Recipe, damages: tuple[Damage, ...]) -> tuple[str, str] | None:
+    if damages:
+        faults = "; ".join(damage.describe() for damage in damages)
+        return f"The memory has faults ({faults}).", "If they are known, store learns around them with stuck=."
+    if recipe.stuck is not None:
+        cause = f"The fault map fixes {np.mean(~np.isnan(recipe.stuck)):.0%} of the cells."
+        return cause, "Store fewer patterns." if recipe.rule == "robust" else "Only rule='robust' learns around it."
+    if recipe.keep is not None and recipe.keep < 1 and recipe.rule == "robust":
+        return f"The cause is load: keep={recipe.keep:g} leaves too few connections.", "Keep more, or use more levels."
     return None
 
 
@@ -71,11 +86,15 @@ def _cause_and_remedy(signs: np.ndarray, recipe: Recipe, lost: np.ndarray) -> tu
     alike = overlap and f"The cause is overlap: on average two patterns share {(1 + overlap) / 2:.0%} of their bits."
     load = f"The cause is load: {counted(count, 'pattern')} are too many for {neurons:,} neurons under this rule."
     coarse = f"The cause is too few levels ({recipe.levels})."
+    if recipe.rule == "robust" and recipe.order > 1:
+        return alike or load, "Keep more triples with keep=, or remove patterns that differ in only a bit or two."
     if recipe.rule == "robust":
         if robust_would_hold and (recipe.levels or USEFUL_LEVELS) < USEFUL_LEVELS:
             return coarse, f"Use more, up to levels={USEFUL_LEVELS}."
         cause = alike if alike and robust_would_hold else load
     else:
+        if recipe.keep is not None and recipe.keep < 1:
+            load, coarse = (f"{text} Only keep={recipe.keep:g} of the connections exist." for text in (load, coarse))
         if recipe.rule == "hebb" and recipe.levels:
             exact = Network((Hebbian(signs, recipe.order),), np.zeros(neurons, np.int64))
             only_levels = bool(exact.fixed_points(signs[lost[:_SAMPLE]]).all())

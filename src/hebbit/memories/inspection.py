@@ -8,6 +8,7 @@ import numpy as np
 from hebbit.memories.memory import Memory
 from hebbit.rules.hebb import quantizer_for
 from hebbit.rules.rounded import real_weights
+from hebbit.weights.cells import matrix_cells
 from hebbit.weights.hebbian import Hebbian
 from hebbit.weights.network import Network
 
@@ -54,7 +55,7 @@ def weight_spread(memory: Memory, most_bins: int) -> Spread:
     elif recipe and patterns and recipe.rule != "robust" and recipe.levels:
         real = real_weights(patterns.flat, recipe.rule)
         quantizer, sigma = real.quantizer(recipe), real.sigma
-        values, counts = np.unique(real.matrix[np.tri(memory.neurons, k=-1, dtype=bool)], return_counts=True)
+        values, counts = np.unique(real.matrix[matrix_cells(memory.neurons, True)], return_counts=True)
     else:
         values, counts = memory.network.weights[-1].histogram()
     if len(values) > most_bins:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,9 @@ from hebbit.memories.outside import adopt
 from hebbit.memories.recall import OUTCOMES, Recall, Trace
 from hebbit.memories.records import record_patterns, restore_patterns
 from hebbit.patterns import SIGNS, Patterns, as_patterns, decode, shape_text
+from hebbit.rules.damage import Chip, Damage
 from hebbit.rules.learning import learn
-from hebbit.rules.recipe import Cost, Recipe
+from hebbit.rules.recipe import Cost, Learned, Recipe
 from hebbit.weights.base import Terms
 from hebbit.weights.network import STOPS, UPDATES, Network
 from hebbit.weights.packing import sign_planes
@@ -36,18 +37,26 @@ def store(
     order: int = 1,
     levels: int | None = None,
     quantizer: str | None = None,
+    keep: float | None = None,
+    select: str | None = None,
+    stuck: ArrayLike | None = None,
     update: str = "greedy",
     seed: int = 0,
 ) -> Memory:
     """A memory that holds `patterns`. Warns if some are not fixed points, with the cause and a remedy.
 
-    rule: "robust", "hebb" (any order), "storkey" or "projection".
+    rule: "robust" (orders 1 and 2), "hebb" (any order), "storkey" or "projection".
     order: how many inputs each weight multiplies.
     levels: at most this many distinct weights. None is as fine as is useful.
     quantizer: "clipped" (the default), "equal-area", "linear" or "lloyd-max"; not for the robust rule.
+    keep: the share of the top order's connections that exist.
+    select: "largest" keeps the principal ones and pays for their indices; "seeded" keeps a random set that
+        the seed rebuilds. By default seeded for the robust rule and largest for the others.
+    stuck: a chip's fault map: an array like `weights`, NaN where a cell works, else its value.
+        The robust rule learns around it.
     update: the memory's own update order: "greedy", "synchronous", "sequential" or "random".
     """
-    recipe = Recipe(rule, order, levels, quantizer, seed)
+    recipe = Recipe(rule, order, levels, quantizer, seed, keep, select, stuck)
     return Memory.learn(as_patterns(patterns), recipe, update).checked()
 
 
@@ -66,6 +75,7 @@ class Memory(Drawable):
     patterns: Patterns | None = None
     recipe: Recipe | None = None
     update: str = "greedy"
+    damages: tuple[Damage, ...] = ()
 
     def __post_init__(self) -> None:
         checks.choice("update", self.update, UPDATES)
@@ -101,6 +111,11 @@ class Memory(Drawable):
     @property
     def symmetric(self) -> bool:
         return self.network.symmetric
+
+    @property
+    def analog(self) -> bool:
+        """Whether the weights carry analog noise, on a finer grid than any cell would hold."""
+        return any(damage.noise for damage in self.damages)
 
     @property
     def bits(self) -> int:
@@ -140,7 +155,7 @@ class Memory(Drawable):
         """If the memory cannot hold its patterns: how many, why, and what would help."""
         if self.patterns is None or self.recipe is None:
             return None
-        return diagnose(self.patterns, self.recipe, self.network, self.stable)
+        return diagnose(self.patterns, self.recipe, self.network, self.stable, self.damages)
 
     def checked(self) -> Memory:
         """This memory, after a warning if it has a `problem`."""
@@ -221,7 +236,28 @@ class Memory(Drawable):
         if self.patterns is None or self.recipe is None:
             raise ValueError("This memory was made from weights, so it has no rule by which to add patterns.")
         more = as_patterns(patterns, shape=self.shape)
-        return self.learn(self.patterns.joined(more), self.recipe, self.update).checked()
+        memory = self.learn(self.patterns.joined(more), self.recipe, self.update)
+        for damage in self.damages:
+            memory = memory.damage(**asdict(damage))
+        return memory.checked()
+
+    @cached_property
+    def _chip(self) -> Chip:
+        return Chip(
+            Learned(self.network, self.cost), None if self.patterns is None else self.patterns.flat, self.recipe
+        )
+
+    def damage(
+        self, *, open: float = 0, stuck: float = 0, flipped: float = 0, noise: float = 0, seed: int = 0
+    ) -> Memory:
+        """This memory on one faulty chip. Each weight into each neuron fails by itself, so symmetry is lost.
+
+        open, stuck, flipped: the chance that a cell reads 0, the top or bottom level, or its negative.
+        noise: the standard deviation of analog noise, as a share of the top level. Weights and biases
+            are then scaled to a finer integer grid.
+        """
+        damage = Damage(open, stuck, flipped, noise, seed)
+        return replace(self, network=self._chip.damaged(damage), damages=(*self.damages, damage)) if damage else self
 
     def save(self, path: PathLike) -> None:
         """Write a file for `hebbit.load`. A failed or interrupted write leaves an old file whole."""
@@ -229,8 +265,16 @@ class Memory(Drawable):
 
     def to_record(self) -> Record:
         weights, arrays = record_network(self.network)
-        recipe = self.recipe and asdict(self.recipe)
-        settings = {"weights": weights, "cost": self.cost._asdict(), "update": self.update, "recipe": recipe}
+        recipe = self.recipe and self.recipe.options()
+        if self.recipe and self.recipe.stuck is not None:
+            arrays["stuck"] = self.recipe.stuck
+        settings: dict[str, Any] = {
+            "weights": weights,
+            "cost": self.cost._asdict(),
+            "update": self.update,
+            "recipe": recipe,
+        }
+        settings["damages"] = [asdict(damage) for damage in self.damages]
         if self.patterns is not None:
             settings["patterns"], arrays["patterns"] = record_patterns(self.patterns)
         return Record(self.kind, settings, arrays)
@@ -243,8 +287,10 @@ class Memory(Drawable):
         if patterns is not None and patterns.neurons != network.neurons:
             raise ValueError("the patterns do not fit the neurons")
         cost = Cost(**{name: checks.whole(name, value) for name, value in settings["cost"].items()})
-        recipe = settings["recipe"] and Recipe(**settings["recipe"])
-        return cls(network, cost, patterns, recipe, settings["update"])
+        recipe = settings["recipe"] and Recipe(**settings["recipe"], stuck=arrays.get("stuck"))
+        return cls(
+            network, cost, patterns, recipe, settings["update"], tuple(Damage(**part) for part in settings["damages"])
+        )
 
     def __repr__(self) -> str:
         held = f"{checks.counted(len(self.patterns), 'pattern')} of " if self.patterns else "states of "

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbit.rules.recipe import Cost, Learned, bias_bits
-from hebbit.weights.base import Terms, Weights
-from hebbit.weights.higher import Higher
+from hebbit.weights.cells import from_tensor
 from hebbit.weights.network import Network
-from hebbit.weights.pairs import Pairs
 from hebbit.weights.sets import count_sets
 
 _LARGEST = 2**31 - 1
@@ -45,15 +43,6 @@ def adopt(weights: ArrayLike, bias: ArrayLike | None) -> Learned:
                 "weights must be 0 wherever an index repeats, as no neuron feeds itself. "
                 "For a matrix, call np.fill_diagonal(weights, 0)."
             )
-    packed = Pairs.from_matrix(tensor) if order == 1 else _pack_higher(tensor)
+    packed = from_tensor(tensor)
     cost = Cost(count_sets(neurons, order, packed.symmetric), len(packed.histogram()[0]), bias_bits(biases))
     return Learned(Network((packed,), biases), cost)
-
-
-def _pack_higher(tensor: np.ndarray) -> Weights:
-    swaps = [np.array_equal(tensor, tensor.swapaxes(axis, axis + 1)) for axis in range(tensor.ndim - 1)]
-    if not all(swaps[1:]):
-        raise ValueError("weights must be symmetric in every axis but the first, as a set of inputs has no order.")
-    indices = np.argwhere(tensor)
-    indices = indices[(np.diff(indices[:, 0 if swaps[0] else 1 :]) > 0).all(axis=1)]
-    return Higher.from_terms(len(tensor), Terms(indices, tensor[tuple(indices.T)]), swaps[0])

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from hebbit.quantizers import Quantizer
-from hebbit.rules.recipe import Cost, Learned, Recipe
+from hebbit.rules.pruning import prune
+from hebbit.rules.recipe import Learned, Recipe
 from hebbit.weights.base import Weights
+from hebbit.weights.cells import cells_of
 from hebbit.weights.hebbian import Hebbian
 from hebbit.weights.network import Network
-from hebbit.weights.sets import count_sets
 
 
 def quantizer_for(recipe: Recipe, patterns: int) -> Quantizer | None:
@@ -26,5 +27,5 @@ def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
         table = quantizer.apply(sums, math.sqrt(patterns), ties=[1, -1])
         has_ties = (table[:, 0] != table[:, 1]).any()
         weights = exact.mapped(table.ravel(), recipe.tie_pattern(neurons) if has_ties else None)
-    cost = Cost(count_sets(neurons, recipe.order), recipe.levels or patterns + 1)
+    weights, cost = prune(weights, recipe.levels or patterns + 1, lambda: cells_of(exact), recipe)
     return Learned(Network((weights,), np.zeros(neurons, np.int64)), cost)

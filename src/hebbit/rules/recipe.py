@@ -1,16 +1,17 @@
 """What a user asks of a learning rule, and what the rule gives back."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbit import checks, quantizers
+from hebbit.rules.fault_maps import as_fault_map
 from hebbit.weights.network import Network
 
 MAX_ORDER = 16
 # Each rule's highest order.
-RULES = {"robust": 1, "hebb": MAX_ORDER, "storkey": 1, "projection": 1}
+RULES = {"robust": 2, "hebb": MAX_ORDER, "storkey": 1, "projection": 1}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Recipe:
     levels: int | None = None
     quantizer: str | None = None
     seed: int = 0
+    keep: float | None = None
+    select: str | None = None
+    stuck: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         checks.choice("rule", self.rule, RULES)
@@ -41,6 +45,24 @@ class Recipe:
                 )
             if self.levels is None:
                 raise ValueError(f"quantizer={self.quantizer!r} needs a number of levels, such as levels=4.")
+        if self.keep is not None:
+            vars(self)["keep"] = checks.share("keep", self.keep)
+            if self.keep == 0:
+                raise ValueError("keep must be above 0, or no connection would exist.")
+        if self.select is not None:
+            checks.choice("select", self.select, ("largest", "seeded"))
+            if self.keep is None and (self.rule, self.order) != ("robust", 2):
+                raise ValueError(f"select={self.select!r} needs a share of connections to keep, such as keep=0.5.")
+        if self.stuck is not None:
+            vars(self)["stuck"] = as_fault_map(self.stuck, self.order)
+
+    @property
+    def selection(self) -> str:
+        return self.select or ("seeded" if self.rule == "robust" else "largest")
+
+    def options(self) -> dict[str, Any]:
+        """Those of `store`, but for the fault map."""
+        return {name: value for name, value in vars(self).items() if name != "stuck"}
 
     def tie_pattern(self, neurons: int) -> np.ndarray:
         """The extra random pattern whose Hebb product gives a zero weight its sign at even levels."""

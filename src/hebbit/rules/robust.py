@@ -1,145 +1,171 @@
-"""The default rule: symmetric weights learned directly on their integer levels.
+"""The default rule: which weights exist, which are stuck, and what they cost. `annealing` learns them."""
 
-Annealed moves of one weight by one level lower the probability flow out of the patterns,
-the sum over neurons and patterns of exp(-gain * margin), with a penalty on noise. See docs/rules.md.
-"""
-
-import itertools
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from hebbit import checks, progress
-from hebbit.kernels.anneal import GROUP, Sweep, anneal_tiles, balance_biases, fill_flows
-from hebbit.kernels.layout import aligned
-from hebbit.kernels.threads import halt_flag, spread
+from hebbit import checks
+from hebbit.kernels.chance import corrupt_rows, key_of
+from hebbit.kernels.layout import pad_rows
+from hebbit.kernels.planes import score_matcher
+from hebbit.rules.annealing import USEFUL_LEVELS, Annealer, MatrixAnnealer, TermAnnealer
+from hebbit.rules.fault_maps import is_symmetric
+from hebbit.rules.pruning import index_bits, kept_count, largest_ranks, seeded_ranks
 from hebbit.rules.recipe import Cost, Learned, Recipe, bias_bits
+from hebbit.weights.base import Terms
+from hebbit.weights.cells import directed, from_terms, matrix_cells, to_matrix
+from hebbit.weights.higher import Higher
 from hebbit.weights.network import Network
-from hebbit.weights.packing import Grid
+from hebbit.weights.packing import Grid, sign_planes
 from hebbit.weights.pairs import Pairs
-from hebbit.weights.sets import count_sets
+from hebbit.weights.sets import all_sets, count_sets, ranks_of, sets_at
 
-USEFUL_LEVELS = 16
-_SWEEPS = 40
-_COLD_SHARE = 0.15  # of the sweeps, at the end
-_HEAT = 0.15
-_NOISE_PENALTY = 0.07
-_AMPLE_MARGIN = 6.0  # in norms of a neuron's weights: 10% flips then err once in 10**15
-_BANDS = 8  # fixed, so that the order of moves does not depend on the threads
+_MOST_LEVELS = 128  # with a fault map, whose values are on the user's own levels
+# Weights for each stored bit that recall random patterns from 10% flips, by the number of levels.
+_WEIGHTS_A_BIT = {2: 1.9, 3: 1.45, 4: 1.3, 8: 1.15, 16: 1.1}
+_MORE_TRIPLES, _MOST_ROUNDS = 1.7, 5
+_CHOICE = 4  # triples to choose among for each that select="largest" keeps
+
+
+def connected_neurons(signs: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """One that never varies needs only a bias of its own sign, unless stuck cells connect it anyway."""
+    return np.flatnonzero((signs.min(axis=0) != signs.max(axis=0)) | (recipe.stuck is not None))
 
 
 def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
     neurons = signs.shape[1]
     checks.fits_in_memory(
-        6 * neurons**2 + 24 * signs.size,
+        (6 if recipe.keep is None and recipe.stuck is None else 20) * neurons**2 + 40 * signs.size,
         f"The robust rule on {neurons:,} neurons",
         "Use smaller patterns (size= resizes pictures), or rule='hebb'.",
     )
-    levels = min(recipe.levels or USEFUL_LEVELS, USEFUL_LEVELS)
-    # A neuron that never varies needs no connections, only a bias of its own sign.
-    varying = np.flatnonzero(signs.min(axis=0) != signs.max(axis=0))
-    matrix, bias = np.zeros((neurons, neurons), np.int8), signs[0].astype(np.int64)
-    bias[varying] = 0
-    if len(varying) > 1:
-        annealer = Annealer(signs[:, varying], levels, np.random.default_rng(recipe.seed))
-        annealer.run()
-        matrix[np.ix_(varying, varying)], bias[varying] = annealer.weights, annealer.biases()
-    constant = neurons - len(varying)
-    cost = Cost(count_sets(len(varying), 1), levels, bias_bits(bias[varying]) + constant, neurons if constant else 0)
-    return Learned(Network((Pairs.from_matrix(matrix, symmetric=True),), bias), cost)
+    lesson = _Lesson(signs, recipe)
+    if recipe.order == 1:
+        return lesson.first_order()
+    Higher.check_size(neurons, 2, Grid(1 - lesson.levels, lesson.levels - 1, 0))
+    total = count_sets(len(lesson.connected), 2)
+    if recipe.keep is not None:
+        return lesson.second_order(kept_count(total, recipe.keep))
+    return _with_enough_triples(lesson, total)
 
 
-class Annealer:
-    """Weights from -top to top, a step apart, for patterns in which every neuron varies."""
+def _with_enough_triples(lesson: "_Lesson", total: int) -> Learned:
+    """As many as random patterns would need, and more while that brings recall nearer to its ceiling."""
+    signs, pairs = lesson.signs, count_sets(len(lesson.connected), 1)
+    need = np.interp(lesson.levels, list(_WEIGHTS_A_BIT), list(_WEIGHTS_A_BIT.values()))
+    count = max(pairs / 8, need * len(signs) * len(lesson.connected) - pairs)
+    distinct = np.unique(signs, axis=0)
+    sources = np.arange(max(2000, len(distinct))) % len(distinct)
+    cues, scores = distinct[sources], np.empty(len(sources))
+    corrupt_rows(cues, 0, round(0.1 * signs.shape[1]), 0, key_of(lesson.recipe.seed, 2))
+    score_matcher(sign_planes(distinct), len(distinct), pad_rows(cues), sources, scores)
+    for _ in range(_MOST_ROUNDS):
+        learned = lesson.second_order(min(total, math.ceil(count)))
+        recalled = (learned.network.run(cues, "greedy").states == distinct[sources]).all(axis=1)
+        if count >= total or (recalled.sum() >= 0.975 * scores.sum() and learned.network.fixed_points(distinct).all()):
+            break
+        count = _MORE_TRIPLES * (count + pairs) - pairs
+    return learned
 
-    def __init__(self, signs: np.ndarray, levels: int, random: np.random.Generator) -> None:
-        self.signs, self.by_neuron, self.random = signs, np.ascontiguousarray(signs.T), random
-        self.neurons = neurons = signs.shape[1]
-        self.step = 2 - levels % 2
-        self.top = (levels - 1) * self.step // 2
-        self.gain = 2.4 * levels**0.6 / (self.top * math.sqrt(neurons))
-        self.weights = np.zeros((neurons, neurons), np.int8)
-        if self.step == 2:
-            upper = np.triu(random.integers(0, 2, (neurons, neurons), np.int8) * np.int8(2) - np.int8(1), 1)
-            self.weights = upper + upper.T
 
-    def fields(self) -> np.ndarray:
-        """(neurons, patterns), without bias."""
-        pairs = Pairs.from_matrix(self.weights, Grid(-self.top, self.top, self.step - 1), symmetric=True)
-        return np.ascontiguousarray(Network((pairs,), np.zeros(self.neurons, np.int64)).fields(self.signs).T)
+class _Lesson:
+    """The patterns on their connected neurons, and the way back to a network on all."""
 
-    def _bias_ranges(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The lowest and highest bias at which every pattern is stable at each neuron."""
-        on, far = self.by_neuron > 0, np.iinfo(fields.dtype).max
-        return -np.where(on, fields, far).min(axis=1), -np.where(on, -far, fields).max(axis=1)
+    def __init__(self, signs: np.ndarray, recipe: Recipe) -> None:
+        self.signs, self.recipe, self.neurons = signs, recipe, signs.shape[1]
+        self.connected = connected_neurons(signs, recipe)
+        self.varying = signs[:, self.connected]
+        self.learns = bool((signs != signs[0]).any()) and len(self.connected) > 1
+        self.symmetric = is_symmetric(recipe.stuck)
+        self.copies = 1 if self.symmetric else recipe.order + 1  # cells for each set
+        levels = recipe.levels or USEFUL_LEVELS
+        self.levels = min(levels, (USEFUL_LEVELS if recipe.stuck is None else _MOST_LEVELS) - levels % 2)
+        top = self.levels // 2 if self.levels % 2 else self.levels - 1
+        if recipe.stuck is not None and (worst := np.abs(np.nan_to_num(recipe.stuck)).max()) > top:
+            raise ValueError(
+                f"stuck holds a weight of size {worst:g}, but {self.levels} levels run from {-top} to {top}."
+            )
 
-    def run(self) -> None:
-        with progress.track("Learning", _SWEEPS) as advance:
-            for sweep in range(_SWEEPS):
-                fields = self.fields()
-                powers = np.einsum("ij,ij->i", self.weights, self.weights, dtype=np.int32)
-                low, high = self._bias_ranges(fields)
-                if (high - low > 2 * _AMPLE_MARGIN * np.sqrt(powers)).all():
-                    break
-                warmth = max(0.0, 1 - sweep / ((1 - _COLD_SHARE) * _SWEEPS))
-                self._sweep(fields, powers, _HEAT * (self.gain * self.step) ** 2 * warmth)
-                advance(1)
+    def _anneal(self, make: Callable[..., Annealer], pinned: np.ndarray | None, choose: int | None) -> Annealer:
+        """Learn all free cells, or first find the `choose` of them that matter most."""
+        start = None
+        if choose is not None and pinned is not None:
+            free = np.isnan(pinned)
+            stuck_on = int(np.count_nonzero(pinned[~free]))
+            choose = min(choose, int(free.sum()))
+            if self.learns and choose:
+                scout = make(self.levels | 1, pinned=pinned, share=(choose + stuck_on) / len(pinned))
+                scout.run(non_zero=choose + stuck_on)
+                start = scout.cells
+                if self.levels % 2 == 0:
+                    start = np.where(start < 0, 2 * start + 1, np.maximum(2 * start - 1, 1)).astype(np.int8)
+                kept = largest_ranks(np.where(free, np.abs(scout.cells), -1), choose, self.recipe.seed)
+                pinned = np.where(free, 0, pinned)
+                pinned[kept] = np.nan
+        annealer = make(self.levels, pinned=pinned, start=start)
+        if self.learns:
+            annealer.run(heat=1 if start is None else 0.5)
+        return annealer
 
-    def _sweep(self, fields: np.ndarray, powers: np.ndarray, temperature: float) -> None:
-        # Pairs within a group get no move, so the groups are many and drawn afresh for each sweep.
-        groups = max(-(-self.neurons // GROUP), min(self.neurons, _BANDS))
-        places = np.full(GROUP * groups, -1)
-        places[: self.neurons] = self.random.permutation(self.neurons)
-        members = np.ascontiguousarray(places.reshape(GROUP, groups).T)
-        patterns = len(self.signs)
-        flows, logs = aligned((groups, patterns, GROUP), np.float32, zeroed=False), np.empty(members.shape)
-        spread(
-            lambda start, stop: fill_flows(
-                members[start:stop], self.by_neuron, fields, self.gain, flows[start:stop], logs[start:stop]
-            ),
-            groups,
-            1e-8 * GROUP * patterns,
-        )
-        penalty = _NOISE_PENALTY * self.gain**2
-        logs += penalty * powers[members]
-        scales = np.where(members < 0, 0, np.exp(np.maximum(logs - logs.max(), -40))).astype(np.float32)
-        raising = np.exp(penalty * self.step * (2 * np.arange(-self.top, self.top + 1) + self.step))
-        raising[-1] = np.inf
-        allowances = 1 - 1e-6 + temperature * np.minimum(self.random.standard_exponential(4096), 6)
-        sweep = Sweep(
-            members,
-            flows,
-            scales,
-            self.weights,
-            np.zeros((0, 0), bool),
-            True,
-            self.step,
-            self.top,
-            self.gain * self.step,
-            raising.astype(np.float32),
-            allowances.astype(np.float32),
-            self.random.integers(2**63, dtype=np.uint64),
-        )
-        halt = halt_flag()
-        bands = _BANDS if groups >= 2 * _BANDS else 1
-        edges = np.arange(bands + 1) * groups // bands
-        seconds = (groups / bands) ** 2 * GROUP * (1e-7 + 1.5e-9 * patterns)
-        # In round r, band b meets band b ^ r, so the jobs of one round share no neuron.
-        for turn in range(bands):
-            meetings = [(band, band ^ turn) for band in range(bands) if band <= band ^ turn]
+    def _finish(self, weights: tuple, annealer: Annealer | None, cells: int, mask_bits: int) -> Learned:
+        bias = self.signs[0].astype(np.int64)
+        bias[self.connected] = 0 if annealer is None else annealer.biases()
+        constant = self.neurons - len(self.connected)
+        # An unconnected neuron takes a bit for its sign, and a mask says which they are.
+        mask_bits += self.neurons if constant else 0
+        cost = Cost(cells, self.levels, bias_bits(bias[self.connected]) + constant, mask_bits)
+        return Learned(Network(weights, bias), cost)
 
-            def meet(start: int, stop: int, meetings: list[tuple[int, int]] = meetings) -> None:
-                for left, right in itertools.islice(meetings, start, stop):
-                    anneal_tiles(sweep, edges[left : left + 2], edges[right : right + 2], halt)
+    def first_order(self) -> Learned:
+        recipe, size = self.recipe, len(self.connected)
+        total = count_sets(size, 1)
+        count = total if recipe.keep is None else kept_count(total, recipe.keep)
+        largest = count < total and recipe.selection == "largest"
+        pinned = None
+        if recipe.stuck is not None:
+            pinned = recipe.stuck[matrix_cells(size, self.symmetric)]
+        elif count < total:
+            pinned = np.full(total, np.nan, np.float32)
+        if pinned is not None and count < total and not largest:
+            absent = np.ones(total, bool)
+            absent[seeded_ranks(total, count, recipe.seed)] = False
+            if not self.symmetric:
+                absent = to_matrix(absent, size)[matrix_cells(size, False)]
+            pinned[absent & np.isnan(pinned)] = 0
+        matrix, annealer = np.zeros((self.neurons, self.neurons), np.int8), None
+        count, total = count * self.copies, total * self.copies
+        if size > 1:
+            make = partial(MatrixAnnealer, self.varying, seed=recipe.seed, symmetric=self.symmetric)
+            annealer = self._anneal(make, pinned, count if largest else None)
+            matrix[np.ix_(self.connected, self.connected)] = annealer.weights
+        weights = Pairs.from_matrix(matrix, symmetric=self.symmetric)
+        return self._finish((weights,), annealer, count, index_bits(total, count) if largest else 0)
 
-            spread(meet, len(meetings), seconds, halt=halt, worst_seconds_each=seconds)
-
-    def biases(self) -> np.ndarray:
-        """The best for clean and noisy cues, kept well inside the range in which all patterns are stable."""
-        fields, best = self.fields(), np.empty(self.neurons)
-        balance_biases(self.by_neuron, fields, self.gain, best)
-        low, high = self._bias_ranges(fields)
-        slack = (high - low) / 4
-        best = np.where(low <= high, np.clip(best, low + slack, high - slack), best)
-        limit = np.abs(self.weights).sum(axis=1) + 1
-        return np.rint(np.clip(best, -limit, limit)).astype(np.int64)
+    def second_order(self, count: int) -> Learned:
+        recipe, size = self.recipe, len(self.connected)
+        total = count_sets(size, 2)
+        largest = count < total and recipe.selection == "largest"
+        offered = min(total, _CHOICE * count) if largest else count
+        checks.fits_in_memory(100 * offered * self.copies, f"Learning {offered:,} triples", "Use a lower keep=.")
+        ranks = every_rank = seeded_ranks(total, offered, recipe.seed)
+        if recipe.stuck is not None:
+            stuck_on = np.sort(np.argwhere(np.nan_to_num(recipe.stuck)), axis=1)
+            every_rank = np.union1d(ranks, ranks_of(stuck_on, size))
+        pairs, triples = all_sets(size, 2), sets_at(every_rank, size, 3)
+        if not self.symmetric:
+            pairs, triples = directed(pairs), directed(triples)
+        pinned = np.full(len(triples), np.nan, np.float32) if recipe.stuck is None else recipe.stuck[tuple(triples.T)]
+        pinned[np.isnan(pinned) & ~np.isin(every_rank, ranks).repeat(self.copies)] = 0
+        count, total = count * self.copies, total * self.copies
+        annealer, values = None, np.zeros(0, np.int8)
+        if size > 1:
+            make = partial(
+                TermAnnealer, self.varying, seed=recipe.seed, symmetric=self.symmetric, pairs=pairs, triples=triples
+            )
+            annealer = self._anneal(make, pinned, count if largest else None)
+            values = annealer.weights
+        terms = Terms(self.connected[pairs], values[: len(pairs)]), Terms(self.connected[triples], values[len(pairs) :])
+        weights = tuple(from_terms(part, self.neurons, self.symmetric) for part in terms)
+        return self._finish(weights, annealer, len(pairs) + count, index_bits(total, count) if largest else 0)

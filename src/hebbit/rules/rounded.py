@@ -7,11 +7,12 @@ import numpy as np
 from hebbit import checks, progress
 from hebbit.kernels.layout import pad_rows
 from hebbit.quantizers import Quantizer
-from hebbit.rules.recipe import Cost, Learned, Recipe
+from hebbit.rules.pruning import prune
+from hebbit.rules.recipe import Learned, Recipe
+from hebbit.weights.cells import matrix_cells
 from hebbit.weights.network import Network
 from hebbit.weights.packing import Grid
 from hebbit.weights.pairs import Pairs
-from hebbit.weights.sets import count_sets
 
 _FINE_TOP = 32_767
 _NOISE = 1e-10  # smaller weights are rounding errors of a true 0
@@ -118,6 +119,10 @@ def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
             np.fill_diagonal(rows[:, start:], 0)
         return pad_rows(rows, grid.dtype)
 
-    weights = Pairs(neurons, grid, rounded, row_seconds=5e-9 * neurons)
-    cost = Cost(count_sets(neurons, 1), recipe.levels or 2 * _FINE_TOP + 1)
+    weights, cost = prune(
+        Pairs(neurons, grid, rounded, row_seconds=5e-9 * neurons),
+        recipe.levels or 2 * _FINE_TOP + 1,
+        lambda: real.matrix[matrix_cells(neurons, True)],
+        recipe,
+    )
     return Learned(Network((weights,), np.zeros(neurons, np.int64)), cost)

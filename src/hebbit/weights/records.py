@@ -8,6 +8,7 @@ import numpy as np
 from hebbit.kernels.layout import LANES, blocks
 from hebbit.kernels.planes import Planes, pack
 from hebbit.weights.base import Terms, Weights
+from hebbit.weights.cells import cells_of
 from hebbit.weights.hebbian import Hebbian
 from hebbit.weights.higher import Higher, indices_at
 from hebbit.weights.network import Network
@@ -28,7 +29,7 @@ def record_network(network: Network) -> tuple[list[dict[str, Any]], Arrays]:
         elif isinstance(weights, Pairs):
             arrays[name] = _by_row(weights.planes, weights.neurons)
         else:
-            values = np.concatenate(list(weights.value_chunks()))
+            values = cells_of(weights)
             rows = np.pad(values, (0, -len(values) % LANES**2)).reshape(-1, LANES**2)
             planes = grid.planes(*rows.shape)
             pack(planes, 0, rows)
