@@ -9,32 +9,12 @@ from hypothesis import strategies as st
 
 import hebbit
 import reference
+from following import assert_follows_reference
 from reference import random_signs
 
 pytestmark = [pytest.mark.filterwarnings("ignore::hebbit.StorageWarning"), pytest.mark.kernels]
 seeds = st.integers(0, 2**32)
 MOST_NEURONS = {1: 140, 2: 37, 3: 13, 4: 10}
-
-
-def assert_follows_reference(memory, tensors, seed):
-    cues = random_signs(seed, 5, memory.neurons)
-    cues[3:] *= np.random.default_rng(seed).random((2, memory.neurons)) < 0.6
-    bias, given_cues = memory.bias, reference.with_nan(cues)
-    assert np.array_equal(memory.fields(given_cues), [reference.fields(tensors, bias, cue) for cue in cues])
-    assert np.allclose(memory.energy(given_cues), [reference.energy(tensors, bias, cue) for cue in cues], 1e-12)
-    for update, limit in ("greedy", 4 * memory.neurons), ("synchronous", 21), ("sequential", 6):
-        result = memory.recall(given_cues, update=update, max_steps=limit, trace=True)
-        plain = memory.recall(given_cues, update=update, max_steps=limit)
-        assert (plain.describe(), plain.states.tolist()) == (result.describe(), result.states.tolist())
-        for cue, one in zip(cues, result, strict=True):
-            course = reference.course(tensors, bias, cue, update, limit)
-            assert np.array_equal(one.states, course[-1])
-            assert np.array_equal(one.trace.states, course[: one.steps + 1])
-            assert one.converged == ((course[-1] * reference.fields(tensors, bias, course[-1])).min() >= 0)
-            if one.stop == "cycle":
-                assert len(np.unique(course, axis=0)) < len(course)
-            else:
-                assert one.steps == len(course) - 1
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 4])

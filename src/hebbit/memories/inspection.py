@@ -48,6 +48,8 @@ def matrix_view(memory: Memory, most: int) -> MatrixView:
 
 def weight_spread(memory: Memory, most_bins: int) -> Spread:
     recipe, patterns, quantizer, sigma = memory.recipe, memory.patterns, None, 1.0
+    if memory.damages:
+        recipe = None  # the weights are no longer the quantizer's
     if recipe and patterns and recipe.rule == "hebb":
         quantizer, sigma = quantizer_for(recipe, len(patterns)), math.sqrt(len(patterns))
         sample = _evenly(memory.neurons, max(2 * memory.order + 2, int(_SAMPLED_WEIGHTS ** (1 / (memory.order + 1)))))
@@ -58,6 +60,8 @@ def weight_spread(memory: Memory, most_bins: int) -> Spread:
         values, counts = np.unique(real.matrix[matrix_cells(memory.neurons, True)], return_counts=True)
     else:
         values, counts = memory.network.weights[-1].histogram()
+        if memory.levels % 2 == 0 and values.any():  # no level is 0, so those are absent connections
+            values, counts = values[values != 0], counts[values != 0]
     if len(values) > most_bins:
         # Whole steps of a lattice, or else the bars would hold unequal numbers of possible values.
         step = np.gcd.reduce(np.diff(values)) if values.dtype.kind == "i" else np.ptp(values) / 10_000
@@ -65,7 +69,7 @@ def weight_spread(memory: Memory, most_bins: int) -> Spread:
         counts = np.bincount(((values - values[0]) // width).astype(int), counts).astype(np.int64)
         values = values[0] + (width - step) / 2 + width * np.arange(len(counts))
     if quantizer is None:
-        return Spread(values, counts, np.zeros(0), "Weights")
+        return Spread(values, counts, np.zeros(0), "Weights by value")
     upper = np.array(quantizer.thresholds) * sigma
     thresholds = np.concatenate([-upper[::-1], [0] if quantizer.outputs[0] else [], upper])
     return Spread(values, counts, thresholds, f"Weights before quantizing, {quantizer.name} thresholds")

@@ -114,8 +114,27 @@ class Annealer(ABC):
         low, high = self._bias_ranges(fields)
         slack = (high - low) / 4
         best = np.where(low <= high, np.clip(best, low + slack, high - slack), best)
+        lost = np.zeros(len(self.signs), bool)
+        for neuron in np.flatnonzero(low > high):
+            best[neuron] = _least_loss(self.by_neuron[neuron], fields[neuron], lost, best[neuron])
         limit = self._row_sums()[1] + 1
         return np.rint(np.where(self.varies, np.clip(best, -limit, limit), limit * self.signs[0])).astype(np.int64)
+
+
+def _existing_share(pinned: np.ndarray | None) -> float:
+    return 1 if pinned is None else float(np.count_nonzero(pinned) / max(1, len(pinned)))
+
+
+def _least_loss(signs: np.ndarray, fields: np.ndarray, lost: np.ndarray, liked: float) -> float:
+    """Where no bias holds every pattern: the one nearest `liked` that gives up the fewest more. Marks those `lost`."""
+    on, off = (np.sort(fields[(signs == side) & ~lost]) for side in (1, -1))
+    options = np.concatenate([[round(liked)], 1 - on, -1 - off])
+    failing = np.searchsorted(on, -options) + len(off) - np.searchsorted(off, -options, "right")
+    # A pattern with a zero field is held, but a flip of this bit stays, so that counts a little.
+    weak = np.searchsorted(on, -options, "right") + len(off) - np.searchsorted(off, -options)
+    bias = options[np.lexsort([np.abs(options - liked), 9 * failing + weak])[0]]
+    lost |= signs * (fields + bias) < 0
+    return bias
 
 
 class MatrixAnnealer(Annealer):
@@ -133,8 +152,8 @@ class MatrixAnnealer(Annealer):
     ) -> None:
         neurons = signs.shape[1]
         if share is None:
-            share = 1 if pinned is None else float(np.mean(pinned != 0))
-        super().__init__(signs, levels, neurons * share, symmetric, seed)
+            share = _existing_share(pinned)
+        super().__init__(signs, levels, np.ptp(signs, axis=0).astype(bool).sum() * share, symmetric, seed)
         cells = self._first_weights(neurons * (neurons - 1) // (1 + symmetric)) if start is None else start
         self.fixed = np.zeros((0, 0), bool)
         self.grid = Grid(-self.top, self.top, self.step - 1 if pinned is None else 0)
@@ -198,7 +217,7 @@ class TermAnnealer(Annealer):
     ) -> None:
         neurons = signs.shape[1]
         if share is None:
-            share = 1 if pinned is None else float(np.mean(pinned != 0))
+            share = _existing_share(pinned)
         inputs = 2 * len(pairs) + 3 * len(triples) * share if symmetric else len(pairs) + len(triples) * share
         super().__init__(signs, levels, inputs / neurons, symmetric, seed)
         self.pair_count, self.fed = len(pairs), 3 if symmetric else 1

@@ -1,0 +1,81 @@
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from hebbit.cli import options
+
+
+def design(
+    files: options.PatternFiles,
+    flip: options.Flip = 0.1,
+    target: Annotated[float, Option(metavar="RATE", help="The share of cues that must come back exactly.")] = 0.95,
+    minimize: Annotated[str, Option(metavar="COST", help="bits or connections.")] = "bits",
+    update: options.Update = "greedy",
+    max_levels: Annotated[int, Option(metavar="L", help="The most levels that a cell can hold.")] = 16,
+    max_order: Annotated[int, Option(metavar="K", help="1 forbids second-order weights.")] = 2,
+    open: Annotated[float, Option(metavar="SHARE", help="The share of cells that read 0.")] = 0,
+    stuck: Annotated[float, Option(metavar="SHARE", help="The share stuck at the top or bottom level.")] = 0,
+    flipped: Annotated[float, Option(metavar="SHARE", help="The share whose sign is flipped.")] = 0,
+    noise: Annotated[float, Option(metavar="SHARE", help="Analog noise, as a share of the top level.")] = 0,
+    seed: options.Seed = 0,
+    shape: options.Shape = None,
+    size: options.Size = None,
+    invert: options.Invert = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the memory.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Save a self-contained HTML report.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Find the least hardware that recalls these patterns.
+
+    Exits with status 1 if nothing meets the target.
+    """
+    import hebbit
+    from hebbit.cli import facts
+    from hebbit.cli.output import check_outputs, say, say_facts, say_how_read, say_json
+
+    check_outputs([output, report], files)
+    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert)
+    say_how_read(patterns)
+    result = hebbit.design(
+        patterns,
+        flip=flip,
+        target=target,
+        minimize=minimize,
+        update=update,
+        max_levels=max_levels,
+        max_order=max_order,
+        open=open,
+        stuck=stuck,
+        flipped=flipped,
+        noise=noise,
+        seed=seed,
+    )
+    memory = result.memory
+    given = result.options | {"shape": shape, "size": size}
+    words = [word for name, value in given.items() if value is not None for word in (f"--{name}", str(value))]
+    command = shlex.join(
+        ["hebbit", "store", *map(str, files), *words, *["--invert"] * invert, "-o", str(output or "memory.hebbit")]
+    )
+    if output:
+        memory.save(output)
+    if report:
+        result.save_report(report, command)
+    if json:
+        choice = {"met": result.met, "target": target, "problem": result.problem, "command": command}
+        choice |= facts.memory_facts(memory) | facts.evaluation_facts(result.evaluation) | result.options
+        say_json(choice | {"connections": memory.connections, "candidates": list(map(asdict, result.candidates))})
+    else:
+        verdict = (
+            f"{100 * target:g}% is {'met' if result.met else 'NOT met'}; {len(result.candidates)} memories were tried"
+        )
+        say_facts({"Target": verdict, "Connections": memory.connections, "Rebuild": command})
+        say()
+        facts.say_memory(memory)
+        say()
+        facts.say_evaluation(result.evaluation)
+    if not result.met:
+        raise typer.Exit(1)

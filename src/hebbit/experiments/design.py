@@ -1,0 +1,154 @@
+"""`design`: the cheapest memory that recalls these patterns well enough."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hebbit import checks, progress
+from hebbit.drawing import Drawable
+from hebbit.experiments.evaluation import Evaluation, measure
+from hebbit.experiments.intervals import wilson
+from hebbit.experiments.search import Candidate, Family, Goal, Search
+from hebbit.formats.writing import PathLike
+from hebbit.memories.diagnosis import warn
+from hebbit.memories.memory import Memory
+from hebbit.patterns import Patterns, as_patterns
+from hebbit.rules.annealing import USEFUL_LEVELS
+from hebbit.rules.damage import Damage
+from hebbit.weights.network import UPDATES
+from hebbit.weights.sets import count_sets
+
+_NAMED_PAIRS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design(Drawable):
+    """The outcome of a search.
+
+    memory: the cheapest that met the target or, if none did, the one that recalled best.
+    met: whether its lower confidence bound reached the target on cues that played no part in choosing it.
+    evaluation: its recall on those cues.
+    candidates: everything that was tried, in order.
+    problem: why the target was not met.
+    """
+
+    drawn_by = "design.draw_frontier"
+
+    memory: Memory
+    met: bool
+    evaluation: Evaluation
+    candidates: tuple[Candidate, ...]
+    goal: Goal
+    problem: str | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those with which `store` rebuilds the memory."""
+        assert self.memory.recipe is not None
+        options = self.memory.recipe.options() | {"update": self.memory.update}
+        return {name: value for name, value in options.items() if value is not None and name != "rule"}
+
+    def save_report(self, path: PathLike, command: str | None = None) -> None:
+        """Write one self-contained HTML page. `command` rebuilds the memory; by default it is a call of `store`."""
+        self.plot_with("report.save_report", path=path, command=command)
+
+    def __repr__(self) -> str:
+        verdict = f"{'meets' if self.met else 'misses'} {100 * self.goal.target:g}%"
+        return f"<Design: {verdict} with {self.evaluation.rate:.1%} in {checks.counted(self.memory.bits, 'bit')}>"
+
+
+def design(
+    patterns: ArrayLike,
+    *,
+    flip: float = 0.1,
+    target: float = 0.95,
+    minimize: str = "bits",
+    update: str = "greedy",
+    max_levels: int = USEFUL_LEVELS,
+    max_order: int = 2,
+    open: float = 0,
+    stuck: float = 0,
+    flipped: float = 0,
+    noise: float = 0,
+    seed: int = 0,
+) -> Design:
+    """Search order, levels and pruning for the cheapest memory whose exact recall reaches `target`.
+
+    flip: the share of each cue's bits that are wrong.
+    minimize: "bits" or "connections".
+    update, max_levels, max_order: what the hardware allows.
+    open, stuck, flipped, noise: faults as in `Memory.damage`, which the mean over chips must survive.
+
+    A memory that loses a pattern altogether wins only if no other meets the target.
+    If nothing meets the target, it warns and returns the best that it found, with `met` false.
+    """
+    stored = as_patterns(patterns).replace(single=False)
+    goal = Goal(
+        checks.share("flip", flip),
+        checks.share("target", target),
+        checks.choice("minimize", minimize, ("bits", "connections")),
+        checks.choice("update", update, UPDATES),
+        checks.whole("max_levels", max_levels, 2),
+        checks.whole("max_order", max_order, 1, 2),
+        Damage(open, stuck, flipped, noise),
+        checks.whole("seed", seed),
+    )
+    search = Search(stored, goal)
+    if problem := _beyond_ceiling(stored, goal):
+        warn(problem)
+        search.attempt(Family(1, min(max_levels, USEFUL_LEVELS), "seeded"), count_sets(stored.neurons, 1), seed)
+    else:
+        _explore(search)
+        if search.best is None and any(tried.low >= target for tried in search.candidates):
+            search.may_lose_patterns = True
+            _explore(search)
+    met = search.best is not None
+    if search.best is not None:
+        memory, measured = search.best
+        memory.checked()
+    else:
+        assert search.closest is not None
+        memory, measured = search.closest[0], goal.evaluate(search.closest[0], 1 + len(search.candidates))
+    if not met and problem is None:
+        problem = (
+            f"No memory that was tried is sure to reach {100 * target:g}%. The best recalls {measured.rate:.1%} "
+            f"({measured.low:.1%} to {measured.high:.1%}), and the nearest-neighbour ceiling is "
+            f"{measured.ceiling:.1%}. Lower the target, the noise or the faults, or store fewer or larger patterns."
+        )
+        warn(problem)
+    return Design(memory, met, measured, tuple(search.candidates), goal, problem)
+
+
+def _explore(search: Search) -> None:
+    families = list(search.families())
+    with progress.track("Searching", len(families)) as advance:
+        for family in families:
+            try:
+                search.explore(family, advance)
+            except ValueError:
+                if family.order == 1:  # otherwise it is the second order that does not fit in memory
+                    raise
+
+
+def _beyond_ceiling(patterns: Patterns, goal: Goal) -> str | None:
+    """Why no memory at all can meet the goal, if so. A cue that stays as it is gets the matcher's verdict."""
+    cues = measure(patterns, lambda cues, _: cues, 0, flip=goal.flip, trials=5 * goal.trials, seed=goal.seed)
+    if wilson(cues.ceiling * cues.trials, cues.trials)[1] >= goal.target:
+        return None
+    mistaken = np.flatnonzero(cues.confused_with >= 0)
+    pairs = np.unique(np.sort(np.column_stack([mistaken, cues.confused_with[mistaken]])), axis=0)
+    distances = (patterns.flat[pairs[:, 0]] != patterns.flat[pairs[:, 1]]).sum(axis=1)
+    labels = patterns.labels
+    alike = [
+        f"{labels[one]} and {labels[other]} ({checks.counted(distance, 'bit')} apart)"
+        for distance, (one, other) in sorted(zip(distances.tolist(), pairs.tolist(), strict=True))[:_NAMED_PAIRS]
+    ]
+    return (
+        f"The target of {100 * goal.target:g}% is above the ceiling of {cues.ceiling:.1%}, which a nearest-neighbour "
+        f"matcher reaches at {100 * goal.flip:g}% flips and no memory beats. Too alike: {', '.join(alike)}. "
+        "Make those differ more, or lower the target or the noise."
+    )

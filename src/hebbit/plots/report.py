@@ -1,0 +1,66 @@
+"""A design as one self-contained HTML page."""
+
+import base64
+import io
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from hebbit.experiments.design import Design
+from hebbit.experiments.study import study
+from hebbit.formats.writing import PathLike, write_text
+from hebbit.patterns import shape_text
+from hebbit.plots.design import draw_faults, draw_frontier, draw_noise
+from hebbit.plots.tiles import inks
+
+
+def _address(png: io.BytesIO) -> str:
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+
+
+def _figure(figure: Figure) -> str:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=160)
+    return _address(png)
+
+
+def _pattern(ink: np.ndarray) -> str:
+    Image.fromarray(ink < 0.5).save(png := io.BytesIO(), "PNG")
+    return _address(png)
+
+
+def save_report(design: Design, path: PathLike, command: str | None = None) -> None:
+    measured, evaluation = study(design), design.evaluation
+    patterns, hardest = evaluation.patterns, []
+    for index in evaluation.hardest(6):
+        rival = evaluation.confused_with[index]
+        pair = patterns[[index] if rival < 0 else [index, rival]]
+        hardest.append(
+            {
+                "tiles": zip(map(_pattern, inks(pair)), (patterns.labels[one] for one in (index, rival)), strict=False),
+                "rate": evaluation.per_pattern[index],
+                "distance": np.count_nonzero(pair.flat[0] != pair.flat[-1]),
+            }
+        )
+    call = ", ".join(f"{name}={value!r}" for name, value in design.options.items())
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("hebbit.plots"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters.update(grouped="{:,}".format, rate="{:.1%}".format, share=lambda share: f"{100 * share:g}%")
+    page = templates.get_template("report.html").render(
+        design=design,
+        memory=design.memory,
+        evaluation=evaluation,
+        goal=design.goal,
+        patterns=patterns,
+        shape=shape_text(patterns.pattern_shape),
+        hebb=measured.hebb,
+        hardest=hardest,
+        command=command or f"hebbit.store(patterns, {call})",
+        frontier=_figure(draw_frontier(design)),
+        noise=_figure(draw_noise(design, measured)),
+        faults=_figure(draw_faults(design, measured)),
+        weights=_figure(design.memory.plot()),
+    )
+    write_text(path, page)
