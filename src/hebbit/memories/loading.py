@@ -5,8 +5,9 @@ from typing import Any
 from hebbit.formats.records import read_record
 from hebbit.formats.writing import PathLike
 from hebbit.memories.memory import Memory
+from hebbit.memories.pair_memory import PairMemory
 
-_KINDS: dict[str, Any] = {Memory.kind: Memory}
+_KINDS: dict[str, Any] = {kind.kind: kind for kind in (Memory, PairMemory)}
 
 
 def load(path: PathLike) -> Any:

@@ -18,7 +18,11 @@ def record_patterns(patterns: Patterns) -> tuple[dict[str, Any], np.ndarray]:
 
 
 def restore_patterns(settings: dict[str, Any], array: np.ndarray) -> Patterns:
-    shape = tuple(checks.whole("a side of the patterns", side, 1) for side in settings["shape"])
+    shape = restore_shape(settings["shape"])
     coding = checks.choice("the coding", settings["coding"], CODINGS[:3])
     bare = Patterns.from_flat(unpack_signs(array, math.prod(shape)), shape, coding)
     return Patterns(bare, settings["labels"]).replace(preparation=dict(settings["preparation"]))
+
+
+def restore_shape(sides: list[int]) -> tuple[int, ...]:
+    return tuple(checks.whole("a side of the patterns", side, 1) for side in sides)

@@ -1,0 +1,143 @@
+"""Keys with their values, checked and paired up, and the code that turns plain labels into bits."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hebbit import checks
+from hebbit.checks import counted
+from hebbit.patterns import Patterns, as_patterns
+
+_NARROWEST_CODE = 32
+
+
+def copies_of(rows: np.ndarray) -> np.ndarray:
+    """For each row, the index of the first that equals it."""
+    plain = np.ascontiguousarray(rows + rows.dtype.type(0))  # the sum turns -0.0 into 0.0
+    _, firsts, kinds = np.unique(plain.view(f"V{plain[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+    return firsts[kinds]
+
+
+def same_count(keys: int, values: int, noun: str = "value") -> None:
+    if keys != values:
+        raise ValueError(
+            f"Each key needs one {noun}, but there are {counted(keys, 'key')} and {counted(values, noun)}."
+        )
+
+
+def label_codes(count: int) -> np.ndarray:
+    """Rows of a Hadamard matrix, so that any two differ in half their bits."""
+    width = max(_NARROWEST_CODE, 1 << count.bit_length())
+    odd = np.bitwise_count(np.arange(1, count + 1)[:, None] & np.arange(width)) & 1
+    return 1 - 2 * odd.astype(np.int8)
+
+
+def plain_labels(values: Any) -> list[Any] | None:
+    """The values as a list, if they are one row of texts or numbers."""
+    if isinstance(values, Patterns):
+        return None
+    items = [values] if isinstance(values, str | int) else values
+    if not hasattr(items, "__len__") or getattr(items, "ndim", 1) != 1:
+        return None
+    labels = [item.item() if isinstance(item, np.generic) else item for item in items]
+    return labels if labels and all(isinstance(label, str | int | float) for label in labels) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """If the values were given as plain `labels`, then `values` holds their codes."""
+
+    keys: Patterns
+    values: Patterns
+    labels: tuple[Any, ...] | None = None
+
+    def __post_init__(self) -> None:
+        same_count(len(self.keys), len(self.values))
+        firsts = copies_of(self.keys.flat)
+        if len(torn := np.flatnonzero((self.values.flat != self.values.flat[firsts]).any(axis=1))):
+            names = " and ".join(self.keys.labels[index] for index in (firsts[torn[0]], torn[0]))
+            raise ValueError(f"Keys {names} are the same pattern, but their values differ. A key can have only one.")
+
+    @classmethod
+    def of(cls, keys: Any, values: Any, pair_by: str | None = "order") -> Pairing:
+        keys, labels = as_patterns(keys, "keys").replace(single=False), plain_labels(values)
+        # A row of bits beside a single key is that key's pattern.
+        if labels is not None and not (len(keys) == 1 and set(labels) <= {-1, 0, 1}):
+            return cls.labelled(keys, labels)
+        return cls(keys, _in_order_of(keys, as_patterns(values, "values").replace(single=False), pair_by))
+
+    @classmethod
+    def labelled(cls, keys: Patterns, labels: list[Any]) -> Pairing:
+        same_count(len(keys), len(labels), "label")
+        if missing := [index for index, label in enumerate(labels) if label != label]:
+            raise ValueError(f"Each key needs a label, but values[{missing[0]}] is nan.")
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+        codes = label_codes(len(places))[[places[label] for label in labels]]
+        return cls(keys, Patterns(codes, labels), tuple(labels))
+
+    def joined(self, keys: Any, values: Any) -> Pairing:
+        more = as_patterns(keys, "keys", shape=self.keys.pattern_shape)
+        if self.labels is not None:
+            labels = _labels_only(values)
+            same_count(len(more), len(labels), "label")
+            return self.labelled(self.keys.joined(more), [*self.labels, *labels])
+        answers = as_patterns(values, "values", shape=self.values.pattern_shape)
+        same_count(len(more), len(answers))
+        return Pairing(self.keys.joined(more), self.values.joined(answers))
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        """Each key followed by its value."""
+        keys, values = self.keys, self.values
+        names = keys.labels if keys.named else values.labels if values.named else None
+        if keys.named and values.named and keys.labels != values.labels:
+            names = tuple(f"{key} -> {value}" for key, value in zip(keys.labels, values.labels, strict=True))
+        flat = np.hstack([keys.flat, values.flat])
+        return Patterns.from_flat(flat, flat.shape[1:], labels=names)
+
+    @cached_property
+    def _first_with(self) -> dict[Any, int]:
+        return {label: index for index, label in reversed(list(enumerate(self.labels or ())))}
+
+    def encode(self, values: Any) -> Patterns:
+        """The codes of one stored label, or of several."""
+        labels = _labels_only(values)
+        for label in labels:
+            if label not in self._first_with:
+                raise ValueError(f"No key has the label {label!r}.")
+        return self.values[[self._first_with[label] for label in labels]].replace(single=np.ndim(values) == 0)
+
+    def decode(self, signs: np.ndarray) -> np.ndarray:
+        """The label whose code each row is, give or take under a quarter of its bits, or else None."""
+        overlaps = signs.astype(np.float32) @ self.values.flat[list(self._first_with.values())].T.astype(np.float32)
+        labels = np.array([*self._first_with, None], object)
+        return labels[np.where(2 * overlaps.max(axis=1) > signs.shape[1], overlaps.argmax(axis=1), -1)]
+
+
+def _labels_only(values: Any) -> list[Any]:
+    labels = plain_labels(values.item() if isinstance(values, np.generic) else values)
+    if labels is None:
+        raise ValueError(f"values must be plain labels, like the stored ones, but is {values!r:.60}.")
+    return labels
+
+
+def _in_order_of(keys: Patterns, values: Patterns, pair_by: str | None) -> Patterns:
+    """The values, sorted to meet their keys. None pairs by name if the two sides share any."""
+    if pair_by is None:
+        pair_by = "name" if keys.named and values.named and set(keys.labels) & set(values.labels) else "order"
+    if checks.choice("pair_by", pair_by, ("order", "name")) == "order" or keys.labels == values.labels:
+        return values
+    way_out = "To ignore the names, use pair_by='order'." if len(keys) == len(values) else ""
+    counts = f"There are {counted(len(keys), 'key')} and {counted(len(values), 'value')}"
+    for noun, side, other in ("key", keys, set(values.labels)), ("value", values, set(keys.labels)):
+        for name, times in Counter(side.labels).items():
+            if times > 1 or name not in other:
+                fault = f"{times} {noun}s are named {name}" if times > 1 else f"the {noun} {name} has no partner"
+                raise ValueError(f"{counts}, and {fault}. {way_out}".strip())
+    places = {name: place for place, name in enumerate(values.labels)}
+    return values[[places[name] for name in keys.labels]]
