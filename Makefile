@@ -1,20 +1,39 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)-oldest
+PYTEST := pytest -n auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test lint bench figures
+.PHONY: demo test lint test-bounds test-avx2 test-wheel test-oldest bench figures
 
 demo: $(VENV)/.has-core
 	$(BIN)/hebbit demo
 
 test: lint
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/$(PYTEST)
 
 lint: $(VENV)/.has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Numba's cache does not know whether a kernel checks its bounds, so this run has its own.
+test-bounds: $(VENV)/.has-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds-cache $(BIN)/$(PYTEST) -m kernels
+
+# Either variable alone would still give AVX-512.
+test-avx2: $(VENV)/.has-test
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+popcnt $(BIN)/$(PYTEST) -m kernels
+
+test-wheel:
+	PYTHON=$(PYTHON) bash .ci/check-wheel
+
+test-oldest:
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python .ci/oldest.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/constraints.txt --editable ".[test]"
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/cache $(OLDEST)/bin/$(PYTEST)
 
 # ONLY picks tables by name; DATA is a folder with the public data sets that some rows need.
 bench: $(VENV)/.has-bench

@@ -55,7 +55,8 @@ def test_the_command_exits_with_1_if_nothing_meets_the_target(run):
     )
     assert (status, json.loads(output)["met"]) == (1, False)
     assert "No memory that was tried" in errors
-    assert hebbit.load("best.hebbit").levels == 16
+    best = max(json.loads(output)["candidates"], key=lambda candidate: candidate["rate"])
+    assert hebbit.load("best.hebbit").bits == best["bits"]
 
 
 def test_the_report_stands_alone_and_keeps_labels_as_text(tmp_path):

@@ -13,7 +13,7 @@ from hebbit.kernels.chance import draw_uniform, shuffle_front, stream_of
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.overlaps import refresh_fields
-from hebbit.kernels.rows import add_flipped_rows, add_row, put, worth_summing
+from hebbit.kernels.rows import add_flipped_rows, add_row, put
 from hebbit.kernels.slices import add_slice
 from hebbit.kernels.vectors import (
     Vec,
@@ -50,11 +50,9 @@ def _apply(
     rows: Any, slices: Any, overlaps: Any, state: np.ndarray, fields: np.ndarray, neurons: np.ndarray, value: int
 ) -> None:
     """Flip `neurons`, or set them to a non-zero `value`, and keep the fields true."""
-    summed = False
-    if rows is not None:
-        summed = worth_summing(rows, len(neurons))
-        if summed:
-            add_flipped_rows(rows, neurons, state, fields)
+    summed = len(neurons) >= 4
+    if rows is not None and summed:
+        add_flipped_rows(rows, neurons, state, fields)
     for neuron in neurons:
         old = item(state, neuron)
         change = value - old if value else -2 * old

@@ -1,5 +1,6 @@
 """Arrays as kernels want them: rows padded to whole vectors, starting on a cache line."""
 
+import functools
 import math
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import DTypeLike
 
 LANES = 32
 _CACHE_LINE = 64
+_TOO_SMALL_TO_MATTER = 2048
 
 
 def blocks(count: int) -> int:
@@ -19,6 +21,8 @@ def padded(count: int) -> int:
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= _TOO_SMALL_TO_MATTER:
+        return (np.zeros if zeroed else np.empty)(shape, dtype)
     raw = (np.zeros if zeroed else np.empty)(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
 
@@ -32,6 +36,7 @@ def pad_rows(matrix: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     return result
 
 
+@functools.lru_cache(maxsize=256)
 def signed_type(bound: int, narrowest: type = np.int8) -> np.dtype:
     """The narrowest signed integer type that holds -bound to bound."""
     return np.promote_types(np.min_scalar_type(-bound - 1), narrowest)

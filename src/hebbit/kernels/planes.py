@@ -129,8 +129,13 @@ def block_product(
     codes = convert(fill(0), like.dtype)
     for plane in range(depth - 1, -1, -1):
         codes = codes + codes + tally(planes.bits, (block * depth + plane) * stride * LANES, words, packed, at)
-    offset = planes.low * (known - 2 * minus) - (minus * ((1 << depth) - 1) << planes.shift)
-    return (codes << planes.shift) + offset
+    return (codes << planes.shift) + _offset(planes, minus, known)
+
+
+@inline
+def _offset(planes: Planes, minus: int, known: int) -> int:
+    """What turns tallies into a product: each plane's tally is too high by `minus`, and codes start at `low`."""
+    return planes.low * (known - 2 * minus) - (minus * ((1 << planes.bits.shape[1]) - 1) << planes.shift)
 
 
 @kernel
@@ -149,16 +154,22 @@ def add_products(planes: Planes, diagonal: int, states: np.ndarray, out: np.ndar
 @kernel
 def add_packed_products(planes: Planes, packed: np.ndarray, out: np.ndarray) -> None:
     """out += vectors @ matrix.T, for one packed vector a row of `out`."""
-    words = planes.bits.shape[2]
-    counts = np.empty((len(out), 2), np.int64)
+    size, depth, words, _ = planes.bits.shape
+    offsets, codes = np.empty(len(out), out.dtype), np.zeros(len(out) * LANES, out.dtype)
     for row in range(len(out)):
-        counts[row, 0], counts[row, 1] = count_signs(packed, row * words, words)
-    # Blocks outside, so that a block of weights stays in the cache for all vectors.
-    for block in range(len(planes.bits)):
-        for row in range(len(out)):
-            product = block_product(planes, block, words, packed, row * words, counts[row, 0], counts[row, 1], out)
-            place = row * out.shape[1] + block * LANES
-            store(out, place, load(out, place) + product)
+        minus, known = count_signs(packed, row * words, words)
+        offsets[row] = _offset(planes, minus, known)
+    # Vectors innermost, so that one plane of one block stays in the first-level cache for all of them.
+    for block in range(size):
+        for plane in range(depth - 1, -1, -1):
+            start, carried = (block * depth + plane) * words * LANES, 0 if plane == depth - 1 else 2
+            for row in range(len(out)):
+                total = load(codes, row * LANES) * carried + tally(planes.bits, start, words, packed, row * words)
+                if plane:
+                    store(codes, row * LANES, total)
+                else:
+                    place = row * out.shape[1] + block * LANES
+                    store(out, place, load(out, place) + (total << planes.shift) + item(offsets, row))
 
 
 @kernel
@@ -180,6 +191,24 @@ def find_nearest(patterns: Planes, count: int, states: np.ndarray, found: np.nda
             store(agreeing, block * LANES, agree)
         found[row, 0], found[row, 1] = _first_equal(agreeing, lane_max(most)), known - lane_max(most)
         found[row, 2], found[row, 3] = _first_equal(agreeing, lane_min(fewest)), lane_min(fewest)
+
+
+@kernel
+def locate(patterns: Planes, count: int, states: np.ndarray, found: np.ndarray) -> None:
+    """For each padded, complete state, write: the pattern that it is or else -1; 0 if it is one, 1 if it is
+    one's inverse, else 2; the nearest pattern, or the inverted one; and the distance from that."""
+    find_nearest(patterns, count, states, found)
+    for row in range(len(states)):
+        nearest, distance, inverse, from_inverse = found[row, 0], found[row, 1], found[row, 2], found[row, 3]
+        kind = 0 if distance == 0 else 1 if from_inverse == 0 else 2
+        if kind == 1:
+            nearest, distance = inverse, np.count_nonzero(states[row])
+        found[row, 0], found[row, 1], found[row, 2], found[row, 3] = (
+            nearest if kind == 0 else -1,
+            kind,
+            nearest,
+            distance,
+        )
 
 
 @inline

@@ -8,6 +8,8 @@ from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.vectors import convert, fill, item, lane_numbers, load, lowest_bit, store, where
 
+_STREAMS = 12  # rows read side by side; the processor fetches ahead in only so many
+
 
 class Rows(NamedTuple):
     """Row a holds the weights out of neuron a, each low + (code << shift), in codes of `width` bits.
@@ -67,25 +69,37 @@ def add_row(packed: Rows, neuron: int, change: int, fields: np.ndarray) -> None:
 
 
 @inline
-def worth_summing(packed: Rows, count: int) -> bool:
-    return count >= 4 and packed.width <= 4
+def _add_wide_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, fields: np.ndarray) -> None:
+    words, width = packed.words, packed.width
+    mask, runs = (1 << width) - 1, 8 * words.itemsize // width
+    offset = _offset(packed, neurons, state)
+    for run in range(len(fields) // LANES):
+        start, shift = run // runs * LANES, run % runs * width
+        total = convert(fill(0), fields.dtype)
+        for neuron in neurons:
+            total += ((load(words, neuron * words.shape[1] + start) ^ (-item(state, neuron) >> 1)) >> shift) & mask
+        store(fields, run * LANES, load(fields, run * LANES) + offset + (total << (packed.shift + 1)))
 
 
-@inline(forceinline=False)
-def add_flipped_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, fields: np.ndarray) -> None:
-    """`add_row` for flips of many neurons, from their old `state`, on codes of up to 4 bits.
+@inline
+def _offset(packed: Rows, neurons: np.ndarray, state: np.ndarray) -> int:
+    """What flips add to every field besides their codes. A falling neuron adds their complement: -c = ~c - mask."""
+    offset, all_ones = 0, ((1 << packed.width) - 1) << packed.shift
+    for neuron in neurons:
+        offset += 2 * packed.low if item(state, neuron) < 0 else -2 * (packed.low + all_ones)
+    return offset
 
-    Taking every fourth code of a word leaves room between them to sum many rows before unpacking.
-    """
+
+@inline
+def _add_narrow_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, fields: np.ndarray) -> None:
+    """Taking every fourth code of a word leaves room between them to sum many rows before unpacking."""
     words, width = packed.words, packed.width
     mask, wide_mask = (1 << width) - 1, (1 << 4 * width) - 1
     spaced, most = 0xFFFF // wide_mask * mask, wide_mask // mask
     gain, runs = 2 << packed.shift, 16 >> lowest_bit(width)
     for first in range(0, len(neurons), most):
         group = neurons[first : first + most]
-        offset = 0
-        for neuron in group:  # a falling neuron adds the complement of its codes: -c = ~c - mask
-            offset += 2 * packed.low if item(state, neuron) < 0 else -2 * packed.low - gain * mask
+        offset = _offset(packed, group, state)
         for start in range(0, words.shape[1], LANES):
             a = b = c = d = convert(fill(0), words.dtype)
             for neuron in group:
@@ -95,6 +109,16 @@ def add_flipped_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, field
             for column in range(start * runs, min((start + LANES) * runs, len(fields)), LANES):
                 store(fields, column, load(fields, column) + offset + convert(a & wide_mask, fields.dtype) * gain)
                 a, b, c, d = b, c, d, a >> (4 * width & 15)
-    diagonal = packed.low + ((-packed.low >> packed.shift & mask) << packed.shift)
+
+
+@inline(forceinline=False)
+def add_flipped_rows(packed: Rows, neurons: np.ndarray, state: np.ndarray, fields: np.ndarray) -> None:
+    """`add_row` for flips of many neurons from their old `state`, summed in registers."""
+    if packed.width <= 4:
+        _add_narrow_rows(packed, neurons, state, fields)
+    else:
+        for first in range(0, len(neurons), _STREAMS):
+            _add_wide_rows(packed, neurons[first : first + _STREAMS], state, fields)
+    diagonal = packed.low + ((-packed.low >> packed.shift & ((1 << packed.width) - 1)) << packed.shift)
     for neuron in neurons:
         fields[neuron] += 2 * state[neuron] * diagonal

@@ -45,6 +45,12 @@ def spread(
     `seconds_each` is a rough cost of one item. It sizes the batches, so results must not depend on them.
     If an item can take long, give its `worst_seconds_each` and a `halt_flag()` for the kernel to poll.
     """
+    is_tiny = count * seconds_each < _WORTH_A_THREAD_SECONDS and count * worst_seconds_each < _INTERRUPT_SECONDS
+    if is_tiny and 0 < count <= (most or count):
+        job(0, count)
+        if halt is not None and halt[0]:
+            raise KeyboardInterrupt
+        return
     nested = getattr(_pool_thread, "halt", None) is not None
     threads = 1 if nested else thread_count()
     threads = max(1, min(threads, count, int(count * seconds_each / _WORTH_A_THREAD_SECONDS)))

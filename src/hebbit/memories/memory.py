@@ -13,7 +13,7 @@ from hebbit import checks
 from hebbit.drawing import Drawable
 from hebbit.formats.records import Record, write_record
 from hebbit.formats.writing import PathLike
-from hebbit.kernels.planes import Planes, find_nearest
+from hebbit.kernels.planes import Planes, locate
 from hebbit.memories.diagnosis import diagnose, warn
 from hebbit.memories.outside import adopt
 from hebbit.memories.recall import OUTCOMES, Recall, Trace
@@ -27,7 +27,9 @@ from hebbit.weights.network import STOPS, UPDATES, Network
 from hebbit.weights.packing import sign_planes
 from hebbit.weights.records import record_network, restore_network
 
-_STOP_NAMES, _OUTCOME_NAMES = np.array(STOPS), np.array(OUTCOMES)
+_STOPS = np.array(STOPS)
+# By what `locate` says of the state, and by the stop.
+_OUTCOMES = np.array(OUTCOMES)[[[0, 0, 0], [1, 1, 1], [2, 3, 3]]]
 
 
 def store(
@@ -198,35 +200,28 @@ class Memory(Drawable):
         trace: keep every state and its energy.
         """
         given = as_patterns(cues, "cues", shape=self.shape, unknown=True)
-        found = np.full((len(given), 4), -1)
+        found = np.empty((len(given), 4), np.int64)
         planes, count = self._pattern_planes, len(self.patterns or ())
 
-        def locate(rows: slice, states: np.ndarray) -> None:
-            find_nearest(planes, count, states, found[rows])
+        def find(rows: slice, states: np.ndarray) -> None:
+            if count:
+                locate(planes, count, states, found[rows])
+            else:
+                found[rows] = -1, 2, -1, -1
 
-        update = self.update if update is None else update
-        run = self.network.run(given.flat, update, max_steps, temperature, seed, trace, then=locate if count else None)
-        nearest, distance, nearest_inverse, inverse_distance = found.T
-        stored = distance == 0
-        inverted = (inverse_distance == 0) & ~stored
-        traces = None
+        run = self.network.run(given.flat, update or self.update, max_steps, temperature, seed, trace, 0, find)
+        states, traces = self._decode(run.states), None
         if run.trace is not None:
             ends = np.cumsum(run.steps + 1)
             courses = np.split(self._decode(run.trace), ends), np.split(self.network.energy(run.trace), ends)
             traces = list(map(Trace, *courses))[:-1]
-        result = Recall(
-            self._decode(run.states),
-            run.steps,
-            _STOP_NAMES[run.stops],
-            np.where(stored, nearest, -1),
-            _OUTCOME_NAMES[np.where(stored, 0, np.where(inverted, 1, 2 + (run.stops != 0)))],
-            np.where(inverted, nearest_inverse, nearest),
-            np.where(inverted, self.neurons, distance),
-            cues=given,
-            patterns=self.patterns,
-            trace=traces,
-        )
-        return result[0] if given.single else result
+        if given.single:
+            [[match, kind, nearest, distance]], steps, stop = found.tolist(), run.steps.item(), run.stops.item()
+            ends_as: tuple[Any, Any, Any, Any, Any] = STOPS[stop], match, _OUTCOMES.item(kind, stop), nearest, distance
+            return Recall(states[0], steps, *ends_as, cues=given, patterns=self.patterns, trace=traces and traces[0])
+        matches, kinds, nearests, distances = found.T.copy()
+        ends_as = _STOPS.take(run.stops), matches, _OUTCOMES.take(3 * kinds + run.stops), nearests, distances
+        return Recall(states, run.steps, *ends_as, cues=given, patterns=self.patterns, trace=traces)
 
     def _decode(self, signs: np.ndarray) -> np.ndarray:
         return decode(signs, SIGNS if self.patterns is None else self.patterns.coding).reshape(-1, *self.shape)

@@ -62,7 +62,10 @@ class Annealer(ABC):
 
     def _first_weights(self, count: int) -> np.ndarray:
         """As near to 0 as the levels allow."""
-        return (self.random.integers(0, 2, count, np.int8) * np.int8(2) - np.int8(1)) * np.int8(self.step - 1)
+        bits = np.unpackbits(np.frombuffer(self.random.bytes(-(-count // 8)), np.uint8), count=count).view(np.int8)
+        bits *= 2 * (self.step - 1)
+        bits -= self.step - 1
+        return bits
 
     def _bias_ranges(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and highest bias at which every pattern is stable at each neuron."""

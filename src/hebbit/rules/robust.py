@@ -139,9 +139,10 @@ class _Lesson:
         if size > 1:
             make = partial(MatrixAnnealer, self.varying, seed=recipe.seed, symmetric=self.symmetric)
             annealer = self._anneal(make, pinned, count if largest else None)
-            matrix[np.ix_(self.connected, self.connected)] = annealer.weights
-        weights = Pairs.from_matrix(matrix, symmetric=self.symmetric)
-        return self._finish((weights,), annealer, count, index_bits(total, count) if largest else 0)
+            for row, weights in zip(self.connected, annealer.weights, strict=True):
+                matrix[row, self.connected if size < self.neurons else slice(None)] = weights
+        pairs = Pairs.from_matrix(matrix, symmetric=self.symmetric)
+        return self._finish((pairs,), annealer, count, index_bits(total, count) if largest else 0)
 
     def second_order(self, count: int) -> Learned:
         recipe, size = self.recipe, len(self.connected)

@@ -9,13 +9,14 @@ from hebbit.kernels.layout import pad_rows
 from hebbit.quantizers import Quantizer
 from hebbit.rules.pruning import prune
 from hebbit.rules.recipe import Learned, Recipe
-from hebbit.weights.cells import matrix_cells
+from hebbit.weights.cells import matrix_cells, mirror_lower
 from hebbit.weights.network import Network
 from hebbit.weights.packing import Grid
 from hebbit.weights.pairs import Pairs
 
 _FINE_TOP = 32_767
 _NOISE = 1e-10  # smaller weights are rounding errors of a true 0
+_CACHED_ROWS = 32
 _BLAS_ROWS = 256  # so many rows a call, so that Ctrl-C is seen
 
 
@@ -56,22 +57,27 @@ def storkey(signs: np.ndarray) -> np.ndarray:
 
 
 def projection(signs: np.ndarray) -> np.ndarray:
-    """The projection onto the span of the patterns, without its diagonal."""
+    """The lower triangle of the projection onto the span of the patterns, without its diagonal."""
     count, neurons = signs.shape
     basis = np.zeros((0, neurons))
     with progress.track("Learning", count) as advance:
         for start in range(0, count, _BLAS_ROWS):
             block = signs[start : start + _BLAS_ROWS].astype(float)
-            for _ in range(2):  # twice is enough against cancellation
+            for _ in range(2 if start else 0):  # twice is enough against cancellation
                 block -= (block @ basis.T) @ basis
             powers, directions = np.linalg.eigh(block @ block.T)
             new = powers > 1e-9 * neurons
             rows = (directions[:, new] / np.sqrt(powers[new])).T @ block
-            basis = np.vstack([basis, 1.5 * rows - 0.5 * (rows @ rows.T) @ rows])
+            if new.any() and powers[new][0] < 1e-3 * powers[-1]:  # nearly dependent, so not quite orthonormal yet
+                rows = 1.5 * rows - 0.5 * (rows @ rows.T) @ rows
+            basis = np.vstack([basis, rows])
             advance(len(block))
     weights = np.zeros((neurons, neurons))
     if len(basis) < neurons:
-        _add_product(weights, 0, basis, basis)
+        for start in range(0, neurons, _BLAS_ROWS):
+            stop = start + _BLAS_ROWS
+            np.matmul(basis[:, start:stop].T, basis[:, :stop], out=weights[start:stop, :stop])
+        np.fill_diagonal(weights, 0)
     return weights
 
 
@@ -90,13 +96,10 @@ def real_weights(signs: np.ndarray, rule: str) -> RealWeights:
     what = f"The {rule} rule on {neurons:,} neurons"
     checks.fits_in_memory(14 * neurons**2, what, "Use smaller patterns, or rule='hebb'.")
     matrix = {"storkey": storkey, "projection": projection}[rule](signs)
+    mirror_lower(matrix)  # rounding must not break the symmetry
     largest = 0.0
-    for start in range(0, neurons, _BLAS_ROWS):
-        # Rounding must not break the symmetry, so the upper triangle is a copy of the lower.
-        rows = matrix[start : start + _BLAS_ROWS]
-        square = rows[:, start : start + _BLAS_ROWS]
-        square[:] = np.tril(square) + np.tril(square).T
-        rows[:, start + _BLAS_ROWS :] = matrix[start + _BLAS_ROWS :, start : start + _BLAS_ROWS].T
+    for start in range(0, neurons, _CACHED_ROWS):
+        rows = matrix[start : start + _CACHED_ROWS]
         sizes = np.abs(rows)
         rows[sizes < _NOISE] = 0
         largest = max(largest, float(sizes.max()))

@@ -3,12 +3,16 @@
 Symmetric weights have a cell for each set, in colexicographic order.
 """
 
+import math
+
 import numpy as np
 
 from hebbit.weights.base import Terms, Weights
 from hebbit.weights.higher import Higher
-from hebbit.weights.pairs import Pairs
+from hebbit.weights.pairs import Pairs, off_diagonal
 from hebbit.weights.sets import sets_at
+
+_BLOCK = 256
 
 
 def matrix_cells(neurons: int, symmetric: bool) -> np.ndarray:
@@ -17,11 +21,25 @@ def matrix_cells(neurons: int, symmetric: bool) -> np.ndarray:
 
 
 def to_matrix(cells: np.ndarray, neurons: int, symmetric: bool = True) -> np.ndarray:
-    matrix, mask = np.zeros((neurons, neurons), cells.dtype), matrix_cells(neurons, symmetric)
-    matrix[mask] = cells
-    if symmetric:
-        matrix.T[mask] = cells
+    matrix = np.zeros((neurons, neurons), cells.dtype)
+    if not symmetric:
+        off_diagonal(matrix)[:] = cells.reshape(-1, neurons)
+        return matrix
+    for start in range(0, neurons, _BLOCK):
+        rows, stop = matrix[start : start + _BLOCK, : start + _BLOCK], min(start + _BLOCK, neurons)
+        rows[np.tri(stop - start, stop, start - 1, bool)] = cells[math.comb(start, 2) : math.comb(stop, 2)]
+    mirror_lower(matrix)
     return matrix
+
+
+def mirror_lower(matrix: np.ndarray) -> None:
+    """Copy the lower triangle over the upper, in blocks that fit the cache."""
+    for row in range(0, len(matrix), _BLOCK):
+        rows = slice(row, row + _BLOCK)
+        square = matrix[rows, rows]
+        np.copyto(square, square.T, where=~np.tri(len(square), dtype=bool))
+        for column in range(0, row, _BLOCK):
+            matrix[column : column + _BLOCK, rows] = matrix[rows, column : column + _BLOCK].copy().T
 
 
 def cells_of(weights: Weights) -> np.ndarray:

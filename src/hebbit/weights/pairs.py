@@ -13,6 +13,11 @@ from hebbit.weights.base import Terms, Weights
 from hebbit.weights.packing import CHUNK_VALUES, Grid, RowSource
 
 
+def off_diagonal(matrix: np.ndarray) -> np.ndarray:
+    """All but the diagonal, in order; a view if the matrix is contiguous."""
+    return matrix.reshape(-1)[1:].reshape(len(matrix) - 1, len(matrix) + 1)[:, :-1]
+
+
 class Pairs(Weights):
     """Held twice at true width: as planes of the weights into each neuron, for the first fields of a cue,
     and as rows of the weights out of each neuron, for following a flip.
@@ -55,7 +60,7 @@ class Pairs(Weights):
         """`grid` and `symmetric` are found from the matrix unless the caller knows them."""
         neurons = len(matrix)
         if grid is None:
-            grid = Grid.holding(matrix.reshape(-1)[1:].reshape(neurons - 1, neurons + 1)[:, :-1])
+            grid = Grid.holding(off_diagonal(matrix))
         if symmetric is None:
             symmetric = np.array_equal(matrix, matrix.T)
         dtype = grid.dtype

@@ -1,0 +1,103 @@
+"""Storing and recalling away from the usual sizes, against plain NumPy."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+
+import hebbit
+from benchmarks import baselines
+from benchmarks.harness import Row, duration, peak_megabytes, race, timed
+from benchmarks.table_recall import same_states
+
+
+def synchronous(job, memory, cues, fields=None, steps=20):
+    blas = partial(baselines.recall, fields or baselines.matrix_fields(memory.weights), cues, steps)
+    return race(job, partial(memory.recall, cues, update="synchronous", max_steps=steps), blas, "BLAS", 1, same_states)
+
+
+def one_at_a_time(neurons, count):
+    patterns, cues = baselines.random_case(neurons, count, 100)
+    memory = hebbit.store(patterns, rule="hebb", levels=4, update="synchronous")
+    fields = baselines.matrix_fields(memory.weights)
+    return race(
+        f"100 cues, one call each; N={neurons}",
+        lambda: [memory.recall(cue, max_steps=20).states for cue in cues],
+        lambda: [baselines.recall(fields, cue[None])[0] for cue in cues],
+        "BLAS",
+        1,
+        np.array_equal,
+    )
+
+
+def third_order():
+    patterns, cues = baselines.random_case(40, 1501, 200)
+    memory = hebbit.store(patterns, rule="hebb", order=3, levels=4)
+    sets = np.array(list(itertools.combinations(range(40), 3))).T
+    weights = memory.weights[:, *sets].astype(np.float32)
+
+    def fields(states):
+        columns = np.ascontiguousarray(states.T)
+        return (weights @ (columns[sets[0]] * columns[sets[1]] * columns[sets[2]])).T
+
+    return synchronous("Order 3, overloaded, 50 steps; N=40, 200 cues", memory, cues, fields, 50)
+
+
+def real_rules():
+    patterns = baselines.random_case(1000, 200)[0]
+
+    def projection():
+        x = patterns.astype(float)
+        weights = x.T @ np.linalg.solve(x @ x.T, x)
+        np.fill_diagonal(weights, 0)
+        weights = np.rint(weights * (32767 / np.abs(weights).max()))
+        return weights, (x * (x @ weights) >= 0).all(axis=1)
+
+    def storkey():
+        weights = np.zeros((1000, 1000))
+        for x in patterns.astype(float):
+            u = (x / 2 - weights @ x) / 1000
+            weights *= 1.002
+            weights += np.column_stack([x, u]) @ np.stack([u, x])
+            np.fill_diagonal(weights, 0)
+        return np.rint(weights * (32767 / np.abs(weights).max())), None
+
+    for rule in projection, storkey:
+        ours = partial(hebbit.store, patterns, rule=rule.__name__)
+        job = f"Store by the {rule.__name__} rule; N=1000, P=200"
+        yield race(job, ours, rule, "NumPy", 1, lambda ours, theirs: np.abs(ours.weights - theirs[0]).max() <= 1)
+    memory = hebbit.store(patterns[:100], rule="projection")
+    yield synchronous(
+        "Recall on 16-bit weights; N=1000", memory, hebbit.corrupt(np.tile(patterns[:100], (10, 1)), flip=0.1, seed=0)
+    )
+
+
+PICTURES = """
+import hebbit, numpy as np
+pictures = np.asarray(hebbit.examples.kanji(420))[-20:, 1:17, 1:17].repeat(8, axis=1).repeat(8, axis=2)
+pictures = hebbit.corrupt(pictures, flip=0.02, seed=0)
+def job():
+    return hebbit.store(pictures, levels=2).recall(hebbit.corrupt(pictures, flip=0.1, seed=1)).match
+"""
+
+
+def rows(data):
+    for neurons, count in (35, 3), (200, 11), (1000, 59):
+        yield one_at_a_time(neurons, count)
+    for neurons, count, levels in (35, 3, 2), (777, 45, 3), (777, 45, 16), (3001, 501, 16), (1500, 2001, 256):
+        patterns, cues = baselines.random_case(neurons, count, 300)
+        size = f"N={neurons}, P={count}, {levels} levels"
+        store = partial(hebbit.store, patterns, rule="hebb", levels=levels)
+        blas = partial(baselines.store, patterns, baselines.level_table(count, levels))
+        yield race(
+            f"Store; {size}", store, blas, "BLAS", 1, lambda ours, theirs: np.array_equal(ours.weights, theirs[0])
+        )
+        yield synchronous(f"Recall of 300 cues{', overloaded' * (count > neurons / 7)}; {size}", store(), cues)
+    yield third_order()
+    yield from real_rules()
+    names = {}
+    exec(PICTURES, names)
+    [(found, seconds)] = timed(names["job"], seconds=0)
+    peak = peak_megabytes(PICTURES + "job()")
+    job = "Default rule: store and recall twenty 128x128 pictures"
+    yield Row(job, f"{duration(seconds)}, {peak} MB", goal="all come back", met=found.tolist() == list(range(20)))

@@ -1,0 +1,112 @@
+"""Running the dynamics on batches of cues, with all that depends only on the options worked out once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hebbit import checks
+from hebbit.kernels import dynamics
+from hebbit.kernels.chance import key_of
+from hebbit.kernels.layout import aligned, padded
+from hebbit.kernels.threads import halt_flag, spread
+from hebbit.weights.hebbian import Hebbian
+from hebbit.weights.higher import Higher
+from hebbit.weights.pairs import Pairs
+
+if TYPE_CHECKING:
+    from hebbit.weights.network import Network
+
+UPDATES = {
+    "greedy": dynamics.GREEDY,
+    "synchronous": dynamics.SYNCHRONOUS,
+    "sequential": dynamics.SEQUENTIAL,
+    "random": dynamics.RANDOM,
+}
+STOPS = "fixed point", "cycle", "step limit"
+_SWEEP_LIMIT = 100
+_WORTH_WRITING_OUT = 256 << 20
+_NO_TRACE = np.empty((0, 0), np.int8)
+
+
+def step_limit(update: str, neurons: int) -> int:
+    """The default: a step is one flip for greedy updates, and one sweep for the others."""
+    return 4 * neurons if update == "greedy" else _SWEEP_LIMIT
+
+
+class Run(NamedTuple):
+    states: np.ndarray
+    steps: np.ndarray
+    stops: np.ndarray  # indices into STOPS
+    trace: np.ndarray | None  # steps + 1 states for each cue in turn
+
+
+class Engine:
+    def __init__(self, network: Network, update: str, max_steps: int | None, temperature: float, seed: int) -> None:
+        checks.choice("update", update, UPDATES)
+        checks.whole("seed", seed)
+        if checks.number("temperature", temperature) and update == "greedy":
+            update = "random"  # the greedy choice has no thermal form
+        neurons, self.parts = network.neurons, network.weights
+        limit = step_limit(update, neurons) if max_steps is None else checks.whole("max_steps", max_steps)
+        key = key_of(seed) if temperature or update == "random" else np.uint64(0)
+        can_cycle = update == "synchronous" or not network.symmetric
+        self.plan = dynamics.Schedule(neurons, UPDATES[update], limit, float(temperature), key, can_cycle)
+        top = self.parts[-1]
+        # Exact first-order Hebb weights follow single flips faster when written out.
+        if isinstance(top, Hebbian) and top.order == 1 and Pairs.bytes_for(neurons, top.grid) < _WORTH_WRITING_OUT:
+            self.parts = (top.stored,) if update != "synchronous" or 2 * top.patterns > neurons else self.parts
+        self.stored = tuple(weights for weights in self.parts if not isinstance(weights, Hebbian))
+        self.slots = [
+            next((part for part in self.parts if type(part) is kind), None) for kind in (Pairs, Higher, Hebbian)
+        ]
+        self.batch = network.batch * (1 if self.stored else 4)
+
+        field_seconds = sum(weights.field_seconds for weights in self.parts)
+        flip_seconds = sum(weights.flip_seconds for weights in self.parts)
+        most_flips = limit * (1 if update == "greedy" else neurons) + neurons
+        self.worst_seconds = field_seconds + flip_seconds * most_flips
+        self.usual_seconds = field_seconds + flip_seconds * (most_flips if temperature else neurons) / 10
+        if update == "synchronous" and not self.stored:
+            self.usual_seconds = field_seconds * (limit if temperature else 3)
+
+    def run(
+        self,
+        network: Network,
+        cues: np.ndarray,
+        trace: bool,
+        first: int,
+        then: Callable[[slice, np.ndarray], None] | None,
+    ) -> Run:
+        count, neurons = cues.shape
+        room, halt, field_type = padded(neurons), halt_flag(), network.field_type
+        states = aligned((count, room), np.int8, zeroed=False)
+        steps, stops = np.empty(count, np.int64), np.empty(count, np.int8)
+        history, offsets = _NO_TRACE, steps
+
+        def job(start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            batch = states[rows]
+            batch[:, :neurons] = cues[rows]
+            if room > neurons:
+                batch[:, neurons:] = 0
+            links = [weights and weights.link(field_type) for weights in self.slots]
+            fields = network.first_fields(batch if self.stored else batch[:1], self.stored, halt)
+            traced = history[offsets[start] :] if len(history) else history
+            work, spare = np.empty((3, room), np.int32), np.zeros((3, room), np.int8)
+            dynamics.settle_all(
+                *links, self.plan, first + start, batch, fields, steps[rows], stops[rows], traced, work, spare, halt
+            )
+            if then is not None:
+                then(rows, batch)
+
+        costs = count, self.usual_seconds
+        spread(job, *costs, most=self.batch, label="Recalling", halt=halt, worst_seconds_each=self.worst_seconds)
+        if trace:  # the first run has measured the room that the second needs
+            offsets = np.concatenate([[0], np.cumsum(steps + 1)])
+            checks.fits_in_memory(2 * int(offsets[-1]) * room, "The trace", "Trace fewer cues or steps.")
+            history = np.empty((offsets[-1], room), np.int8)
+            spread(job, *costs, most=self.batch, label="Tracing", halt=halt, worst_seconds_each=self.worst_seconds)
+        return Run(np.ascontiguousarray(states[:, :neurons]), steps, stops, history[:, :neurons] if trace else None)
