@@ -1,0 +1,1 @@
+"""A memory as Verilog, C or CSV, with its size, speed and a check against Python."""

@@ -1,0 +1,43 @@
+"""Yosys and nextpnr on a Verilog export, for a Lattice iCE40 HX8K."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from hebbit import progress
+from hebbit.hardware import programs
+
+DEVICE, DEVICE_CELLS, DEVICE_RAMS = "iCE40 HX8K", 7680, 32
+NEXTPNR_OPTIONS = "--hx8k", "--package", "ct256", "--seed", "1", "--freq", "100", "--timing-allow-fail"
+
+
+class Size(NamedTuple):
+    luts: int
+    rams: int
+    mhz: float | None  # None if the design does not fit
+
+
+def yosys_script(name: str, sources: str, into: str = "") -> str:
+    return f"read_verilog -defer {sources}; synth_ice40 -top {name}_top -json {into}netlist.json"
+
+
+def synthesize(copy: Path, name: str) -> Size:
+    """YoWASP sees only relative paths, so everything happens in rtl/."""
+    rtl = copy / "rtl"
+    progress.note("Synthesising and routing; the first run also compiles Yosys, for about a minute ...")
+    script = yosys_script(name, " ".join(sorted(path.name for path in rtl.glob("*.v"))))
+    programs.run(programs.first("yosys"), "-q", "-p", script, folder=rtl)
+    netlist = json.loads((rtl / "netlist.json").read_bytes())["modules"][f"{name}_top"]
+    cells = [cell["type"] for cell in netlist["cells"].values()]
+    luts, rams = cells.count("SB_LUT4"), cells.count("SB_RAM40_4K")
+    if luts > DEVICE_CELLS or rams > DEVICE_RAMS:
+        return Size(luts, rams, None)
+    files = "--json", "netlist.json", "--report", "routed.json"
+    try:
+        programs.run(programs.first("nextpnr"), *NEXTPNR_OPTIONS, "-q", *files, folder=rtl)
+    except programs.ProgramError as error:
+        if "Unable to" in str(error) or "Failed to" in str(error):  # to place or route: flip-flops take cells too
+            return Size(luts, rams, None)
+        raise
+    (clock,) = json.loads((rtl / "routed.json").read_bytes())["fmax"].values()
+    return Size(luts, rams, round(clock["achieved"], 1))
