@@ -52,6 +52,12 @@ def test_a_seeded_mask_depends_on_the_seed_alone():
     assert not np.array_equal(masks[0], masks[2])
 
 
+def test_a_few_connections_hold_a_few_large_patterns():
+    memory = hebbit.store(random_signs(0, 12, 600), levels=2, keep=0.07)
+    assert memory.connections == round(0.07 * math.comb(600, 2))
+    assert hebbit.evaluate(memory).rate > 0.95
+
+
 def test_a_learned_mask_recalls_from_a_quarter_of_the_weights():
     assert hebbit.evaluate(hebbit.store(LETTERS, levels=2, keep=0.25, select="largest")).rate > 0.98
 

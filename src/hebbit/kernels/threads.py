@@ -78,13 +78,18 @@ def spread(
 
 def _run_on_pool(work: Callable[[], None], threads: int, halt: np.ndarray) -> None:
     # A pool for each call: one inherited through fork would accept work and never run it.
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_pool_thread, "halt", halt)) as pool:
-        try:
-            running = {pool.submit(work) for _ in range(threads)}
-            while running:
-                done, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
-                for worker in done:
-                    worker.result()
-        except BaseException:
-            halt[0] = 1
-            raise
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_pool_thread, "halt", halt))
+    running = set()
+    try:
+        for _ in range(threads):
+            running.add(pool.submit(work))
+        while running:
+            done, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
+            for worker in done:
+                worker.result()
+    except BaseException:
+        halt[0] = 1
+        wait(running, timeout=_INTERRUPT_SECONDS)  # a thread that is still compiling ends by itself later
+        raise
+    finally:
+        pool.shutdown(wait=False)

@@ -113,7 +113,13 @@ class Annealer(ABC):
     def biases(self) -> np.ndarray:
         """The best for clean and noisy cues, kept well inside the range in which all patterns are stable."""
         fields, best = self.fields(), np.zeros(self.neurons)
-        balance_biases(self.by_neuron, fields, self.gain, best)
+        spread(
+            lambda start, stop: balance_biases(
+                self.by_neuron[start:stop], fields[start:stop], self.gain, best[start:stop]
+            ),
+            self.neurons,
+            2e-8 * len(self.signs),
+        )
         low, high = self._bias_ranges(fields)
         slack = (high - low) / 4
         best = np.where(low <= high, np.clip(best, low + slack, high - slack), best)

@@ -26,6 +26,7 @@ _MOST_LEVELS = 128  # with a fault map, whose values are on the user's own level
 # Weights for each stored bit that recall random patterns from 10% flips, by the number of levels.
 _WEIGHTS_A_BIT = {2: 1.9, 3: 1.45, 4: 1.3, 8: 1.15, 16: 1.1}
 _MORE_TRIPLES, _MOST_ROUNDS = 1.7, 5
+_MANY_PAIRS, _SPARSE = 100_000, 0.08
 _CHOICE = 4  # triples to choose among for each that select="largest" keeps
 
 
@@ -123,6 +124,8 @@ class _Lesson:
         total = count_sets(size, 1)
         count = total if recipe.keep is None else kept_count(total, recipe.keep)
         largest = count < total and recipe.selection == "largest"
+        if total > _MANY_PAIRS and count < _SPARSE * total and not largest and recipe.stuck is None:
+            return self._sparse_first_order(sets_at(seeded_ranks(total, count, recipe.seed), size, 2))
         pinned = None
         if recipe.stuck is not None:
             pinned = recipe.stuck[matrix_cells(size, self.symmetric)]
@@ -143,6 +146,13 @@ class _Lesson:
                 matrix[row, self.connected if size < self.neurons else slice(None)] = weights
         pairs = Pairs.from_matrix(matrix, symmetric=self.symmetric)
         return self._finish((pairs,), annealer, count, index_bits(total, count) if largest else 0)
+
+    def _sparse_first_order(self, pairs: np.ndarray) -> Learned:
+        """With few connections, a list of them is quicker than a pass over the matrix."""
+        annealer = TermAnnealer(self.varying, self.levels, self.recipe.seed, True, pairs, np.zeros((0, 3), np.int32))
+        annealer.run()
+        weights = from_terms(Terms(self.connected[pairs], annealer.weights), self.neurons, True)
+        return self._finish((weights,), annealer, len(pairs), 0)
 
     def second_order(self, count: int) -> Learned:
         recipe, size = self.recipe, len(self.connected)

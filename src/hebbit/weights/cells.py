@@ -60,7 +60,9 @@ def from_terms(terms: Terms, neurons: int, symmetric: bool) -> Weights:
         return Higher.from_terms(neurons, terms, symmetric)
     matrix = np.zeros((neurons, neurons), values.dtype)
     matrix[indices[:, 0], indices[:, 1]] = values
-    return Pairs.from_matrix(matrix + matrix.T if symmetric else matrix, symmetric=symmetric)
+    if symmetric:
+        matrix[indices[:, 1], indices[:, 0]] = values
+    return Pairs.from_matrix(matrix, symmetric=symmetric)
 
 
 def from_tensor(tensor: np.ndarray) -> Weights:
