@@ -5,6 +5,11 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+# The stated limits, which docs/reading-files.md lists.
+MAX_NEURONS = 1024 * 1024
+MAX_FILE_BYTES = 4 * 10**9  # of a pattern file, unpacked
+MAX_PIXELS = 170 * 10**6  # of a picture that is to be resized
+
 _ALWAYS_FITS = 128 << 20
 
 
@@ -54,6 +59,11 @@ def byte_size(count: float) -> str:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:.3g} TB"
+
+
+def few_enough_neurons(count: int, what: str, way_out: str) -> None:
+    if count > MAX_NEURONS:
+        raise ValueError(f"{what} would take {count:,} neurons, but the limit is {MAX_NEURONS:,}. {way_out}")
 
 
 def fits_in_memory(size: int, what: str, way_out: str) -> None:

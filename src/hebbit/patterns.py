@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from hebbit.checks import counted
+from hebbit.checks import counted, few_enough_neurons
 from hebbit.drawing import Drawable
 
 SIGNS, BITS, BOOLEANS, REALS = CODINGS = "-1/+1", "0/1", "bool", "real"
@@ -156,12 +156,19 @@ def as_patterns(
     if isinstance(values, Patterns):
         if (values.coding != REALS) == binary and (unknown or not values.has_unknown):
             patterns = values
+        elif values.reading and values.has_unknown and not unknown:
+            row, *place = np.argwhere(values.unknown.reshape(-1, *values.pattern_shape))[0].tolist()
+            raise ValueError(
+                f"{name} must be complete, but {values.labels[row]!r} has an unknown value at {place}: "
+                "a ?, NaN or empty cell in its file, or a 0 beside -1. Only a cue may have unknowns."
+            )
         else:
             checked = as_patterns(np.asarray(values).reshape(values.flat.shape), name, unknown=unknown, binary=binary)
             patterns = values.replace(flat=checked.flat, coding=checked.coding)
     else:
         array = _as_numbers(values, name)
         own_shape, single = _layout(array.shape, shape, name)
+        few_enough_neurons(math.prod(own_shape), f"Each of the {name}", "The first axis must count the patterns.")
         flat, coding, has_unknown = (_read_signs if binary else _read_reals)(array, name, unknown)
         flat = flat.reshape(1 if single else len(array), math.prod(own_shape))
         patterns = Patterns.from_flat(flat, own_shape, coding, single=single, has_unknown=has_unknown)
@@ -169,7 +176,7 @@ def as_patterns(
         if patterns.flat.size == 0:
             raise ValueError(f"{name} is empty: its shape is {patterns.shape}.")
     elif patterns.pattern_shape != shape:
-        if not _same_pattern(patterns.pattern_shape, shape):
+        if not same_pattern(patterns.pattern_shape, shape):
             raise ValueError(
                 f"{name} must be patterns of {shape_text(shape)}, like the stored ones, "
                 f"but are of {shape_text(patterns.pattern_shape)}."
@@ -196,7 +203,7 @@ def _as_numbers(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def _same_pattern(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+def same_pattern(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
     """A flat pattern fits any shape of its size, but 10x20 is not 20x10."""
     sides = [[side for side in shape if side != 1] for shape in (given, wanted)]
     return math.prod(given) == math.prod(wanted) and (min(map(len, sides)) <= 1 or sides[0] == sides[1])
@@ -206,9 +213,9 @@ def _layout(given: tuple[int, ...], wanted: tuple[int, ...] | None, name: str) -
     """One pattern's shape, and whether the array is a single pattern."""
     if len(given) == 1 or given == wanted:
         return given, True
-    if wanted is None or _same_pattern(given[1:], wanted):
+    if wanted is None or same_pattern(given[1:], wanted):
         return given[1:], False
-    if _same_pattern(given, wanted):
+    if same_pattern(given, wanted):
         return given, True
     sides = ", ".join(map(str, wanted))
     raise ValueError(f"{name} must have shape {wanted} or (count, {sides}), but the shape is {given}.")

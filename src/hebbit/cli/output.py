@@ -11,6 +11,7 @@ from rich.text import Text
 
 from hebbit.checks import counted, printable
 from hebbit.drawing import Drawable
+from hebbit.formats.folders import sources_in
 from hebbit.patterns import Patterns, shape_text
 from hebbit.plots import terminal
 from hebbit.plots.tiles import Tile
@@ -51,13 +52,14 @@ def say_json(result: Mapping[str, Any]) -> None:
 
 
 def say_how_read(patterns: Patterns, noun: str = "pattern") -> None:
-    print(f"Read {counted(len(patterns), noun)} of {shape_text(patterns.pattern_shape)}.", file=sys.stderr)
+    how = f": {printable(patterns.reading)}" if patterns.reading else ""
+    print(f"Read {counted(len(patterns), noun)} of {shape_text(patterns.pattern_shape)}{how}.", file=sys.stderr)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Before the work starts: each output has its folder and is none of the inputs."""
-    sources = [file for path in inputs if path for file in (path.iterdir() if path.is_dir() else [path])]
-    for output in filter(None, outputs):
+    sources = [source.file for path in inputs if path for source in sources_in(path)[0]]
+    for output in (path.expanduser() for path in outputs if path):
         if not output.parent.is_dir():
             raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
         if output.exists() and any(source.exists() and output.samefile(source) for source in sources):

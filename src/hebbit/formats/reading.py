@@ -1,14 +1,19 @@
-"""`read`: files and folders to `Patterns`."""
+"""`read`: files and folders to `Patterns`. docs/reading-files.md states the rules."""
 
 import math
+import os
 import re
-import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from hebbit import checks
-from hebbit.formats.pictures import is_picture, read_picture
+from hebbit import checks, progress
+from hebbit.formats.contents import read_array, read_patterns
+from hebbit.formats.folders import Source, source_at, sources_in
+from hebbit.formats.shaping import Found, Sides
 from hebbit.formats.writing import PathLike
 from hebbit.patterns import REALS, SIGNS, Patterns, as_patterns, shape_text
 
@@ -16,42 +21,53 @@ Shape = int | str | tuple[int, ...]
 
 
 def read(
-    *paths: PathLike,
+    *paths: PathLike | Iterable[PathLike],
     shape: Shape | None = None,
     size: Shape | None = None,
     binary: bool = True,
     invert: bool = False,
     like: Patterns | None = None,
 ) -> Patterns:
-    """Patterns from pictures, folders, .npy, .npz and CSV files, labelled by file name.
+    """Patterns from pictures, tables, workbooks, drawn grids, JSON, NumPy and MATLAB files, and folders of them.
 
     `shape` says how large one pattern is, and `size` resizes pictures; both are (height, width).
     Values come as int8 -1/+1, with dark pixels on. `binary=False` keeps real values.
     `invert` swaps on and off. `like` reads cues for these stored patterns: in their shape, prepared as they were.
+    A path such as "digits.mat:three" takes one variable or sheet. The result's `.reading` says how it was read.
     """
     if like is not None:
         shape, binary = shape or like.pattern_shape, like.coding != REALS
         size, invert = size or like.preparation.get("size"), invert or like.preparation.get("invert", False)
     wanted, resized = parse_shape("shape", shape), parse_shape("size", size)
-    files = [file for path in paths for file in _files_in(Path(path).expanduser())]
-    if not files:
-        raise ValueError(f"There are no files to read in {', '.join(map(str, paths)) or 'an empty list of paths'}.")
-    parts = [_read_file(file, wanted, (resized[0], resized[-1]) if resized else None, binary) for file in files]
-    for file, part in zip(files, parts, strict=True):
-        if part.pattern_shape != parts[0].pattern_shape:
-            raise ValueError(
-                f"{file} holds patterns of {shape_text(part.pattern_shape)}, but {files[0]} holds "
-                f"{shape_text(parts[0].pattern_shape)}. To resize pictures, give size=."
-            )
-    labels = tuple(label for part in parts for label in part.labels)
-    flat = np.concatenate([part.flat for part in parts])
-    flat = flat if not invert else -flat if binary else 1 - flat
-    return parts[0].replace(flat=flat, labels=labels, preparation={"size": resized, "invert": invert})
+    if resized is not None and len(resized) > 2:
+        raise ValueError(f"size must be height x width, such as 32x32, but is {size!r}.")
+    height_and_width = (resized[0], resized[-1]) if resized else None
+    sources, skipped = _gather(paths)
+    parts, ways = [], []
+    with progress.track("Reading" if len(sources) > 1 else None, len(sources)) as advance:
+        for source in sources:
+            with _naming(source):
+                found = read_patterns(source, binary, wanted, height_and_width)
+                parts.append(_as_patterns(found, source, binary))
+            ways.append(found.how)
+            skipped += found.skipped
+            advance(1)
+    _refuse_mixed_shapes(sources, [part.pattern_shape for part in parts])
+    flat = parts[0].flat if len(parts) == 1 else np.concatenate([part.flat for part in parts])
+    patterns = parts[0].replace(
+        flat=flat if not invert else -flat if binary else 1 - flat,
+        labels=tuple(label for part in parts for label in part.labels),
+        has_unknown=any(part.has_unknown for part in parts),
+        preparation={"size": height_and_width, "invert": bool(invert)},
+    )
+    return patterns.replace(reading=_describe(patterns, ways, skipped))
 
 
 def read_matrix(path: PathLike) -> np.ndarray:
-    """The numbers of one table or array file, with NaN for an empty cell."""
-    return _read_array(Path(path).expanduser()).astype(float)
+    """The numbers of one table or array file, without its header and labels, and with NaN for an empty cell."""
+    source = source_at(Path(path))
+    with _naming(source):
+        return np.atleast_2d(read_array(source)).astype(float)
 
 
 def parse_shape(name: str, shape: Shape | None) -> tuple[int, ...] | None:
@@ -59,44 +75,79 @@ def parse_shape(name: str, shape: Shape | None) -> tuple[int, ...] | None:
     if shape is None:
         return None
     if isinstance(shape, str):
-        if not re.fullmatch(r"\d+([xX]\d+)*", shape):
+        if not re.fullmatch(r"\s*\d{1,18}(\s*[xX*,\N{MULTIPLICATION SIGN}]\s*\d{1,18})*\s*", shape):
             raise ValueError(f"{name} must be height x width, such as 32x32, but is {shape!r}.")
-        shape = tuple(map(int, re.split("[xX]", shape)))
-    return tuple(checks.whole(name, side, 1) for side in (shape if isinstance(shape, tuple | list) else [shape]))
+        shape = tuple(map(int, re.findall(r"\d+", shape)))
+    given = list(shape) if isinstance(shape, tuple | list | np.ndarray) and len(shape) else [shape]
+    sides = tuple(checks.whole(name, side, 1) for side in given)
+    neurons = math.prod(sides) ** (2 if name == "size" and len(sides) == 1 else 1)
+    checks.few_enough_neurons(neurons, f"A {name} of {'x'.join(map(str, sides))}", "Choose a smaller one.")
+    return sides
 
 
-def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-
-    def natural(file: Path) -> list[int | str]:
-        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name.casefold())]
-
-    return sorted((file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=natural)
-
-
-def _read_array(file: Path) -> np.ndarray:
-    if file.suffix.lower() not in (".npy", ".npz"):
-        return np.loadtxt(file.read_text("utf-8-sig").splitlines(), delimiter=",", ndmin=2)
-    loaded = np.load(file)
-    if isinstance(loaded, np.ndarray):
-        return loaded if loaded.ndim > 1 else loaded[None]
-    with loaded:
-        if len(loaded) != 1:
-            raise ValueError(f"it holds several arrays ({', '.join(loaded)}); save the patterns alone")
-        return np.atleast_2d(loaded[loaded.files[0]])
+def _gather(paths: Iterable[PathLike | Iterable[PathLike]]) -> tuple[list[Source], list[str]]:
+    names = [path for item in paths for path in (item if _is_several(item) else [item])]  # type: ignore[union-attr]
+    sources, skipped = [], []
+    for path in names:
+        if not isinstance(path, str | os.PathLike):
+            raise ValueError(f"read takes paths of files or folders, but got {path!r:.60}. For an array, use Patterns.")
+        files, others = sources_in(Path(path))
+        if not files:
+            only = f", only {_some(others)}" if others else ""
+            raise ValueError(f"There are no files to read in {path}{only}.")
+        sources += files
+        skipped += others
+    if not sources:
+        raise ValueError("There are no files to read in an empty list of paths.")
+    return sources, skipped
 
 
-def _read_file(file: Path, shape: tuple[int, ...] | None, size: tuple[int, int] | None, binary: bool) -> Patterns:
+def _is_several(item: object) -> bool:
+    return isinstance(item, Iterable) and not isinstance(item, str | bytes)
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
     try:
-        array = read_picture(file, size, binary)[None] if is_picture(file) else _read_array(file)
-        if shape is not None:
-            if array.size % math.prod(shape):
-                raise ValueError(f"its {array.size:,} values are not whole patterns of {shape_text(shape)}")
-            array = array.reshape(-1, *shape)
-        patterns = as_patterns(array, "values", unknown=True, binary=binary)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"Cannot read {file}: {str(error).rstrip('.')}.") from None
-    count = len(patterns)
-    labels = (file.stem,) if count == 1 else tuple(f"{file.stem}[{index}]" for index in range(count))
-    return patterns.replace(labels=labels, coding=SIGNS if binary else patterns.coding)
+        yield
+    except ValueError as error:
+        message = str(error).rstrip(".").replace("FILE:", f"{source.file.name}:")
+        raise ValueError(f"Cannot read {source}: {message}.") from None
+    except RecursionError:
+        raise ValueError(f"Cannot read {source}: it is nested too deeply.") from None
+
+
+def _as_patterns(found: Found, source: Source, binary: bool) -> Patterns:
+    values, count = found.values, len(found.values)
+    checks.few_enough_neurons(values[0].size, "one pattern", "If the file holds several, give shape=.")
+    if binary and values.dtype.kind in "if" and not values.all() and (values == -1).any():
+        values = np.where(values == 0, np.float32(np.nan), values)
+    patterns = as_patterns(values, "values", unknown=True, binary=binary)
+    stem = source.variable or source.file.stem
+    labels = found.labels if len(found.labels) == count else [""] * count
+    labels = [label or (f"{stem}[{index}]" if count > 1 else stem) for index, label in enumerate(labels)]
+    return patterns.replace(labels=tuple(labels), coding=SIGNS if binary else REALS)
+
+
+def _refuse_mixed_shapes(sources: list[Source], shapes: list[Sides]) -> None:
+    usual = Counter(shapes).most_common(1)[0][0]
+    for source, shape in zip(sources, shapes, strict=True):
+        if shape != usual:
+            raise ValueError(
+                f"{source} holds patterns of {shape_text(shape)}, but {sources[shapes.index(usual)]} holds "
+                f"{shape_text(usual)}. Give size= to resize pictures, or shape= for other files."
+            )
+
+
+def _some(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
+
+
+def _describe(patterns: Patterns, ways: list[str], skipped: list[str]) -> str:
+    clauses = [" or ".join(dict.fromkeys(ways))]
+    if patterns.preparation["invert"]:
+        clauses.append("inverted")
+    if patterns.has_unknown:
+        clauses.append("with " + checks.counted(int(patterns.unknown.sum()), "unknown value"))
+    return ", ".join(clauses) + (f"; passed over {_some(skipped)}" if skipped else "")

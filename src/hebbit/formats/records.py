@@ -12,6 +12,7 @@ import safetensors.numpy
 from hebbit.formats.writing import PathLike, replacing
 
 FORMAT_VERSION = 1
+MEMORY_MARK = b'{"__metadata__":{"hebbit"'  # near the start of every memory file
 
 
 class Record(NamedTuple):
@@ -39,7 +40,7 @@ def write_record(path: PathLike, record: Record) -> None:
 
 def _starts_as_ours(file: Path) -> bool:
     with file.open("rb") as stream:
-        return b'{"__metadata__":{"hebbit"' in stream.read(64)
+        return MEMORY_MARK in stream.read(64)
 
 
 def is_memory_file(path: Path) -> bool:

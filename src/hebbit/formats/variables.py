@@ -1,0 +1,229 @@
+"""Files with several named things in them, such as JSON, .npz, .mat and workbooks: which are the patterns."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hebbit.formats import cells
+from hebbit.formats.columns import LABEL_NAME
+from hebbit.formats.grids import decode_marks
+from hebbit.formats.shaping import Found, Sides, arrange, looks_like_a_picture, sides_text, two_readings
+
+_WIDTH = re.compile(r"width|col|^w$", re.I)
+_HEIGHT = re.compile(r"height|row|^h$", re.I)
+_SIZE = re.compile(r"(\w*_)?(shape|size|side|dims?|dimensions?)", re.I)
+
+
+def variables_in(contents: Any, name: str = "") -> Iterator[tuple[str, Found]]:
+    """Each array, number and text in nested dictionaries and lists, with its name."""
+    if isinstance(contents, Found):
+        yield name, contents
+    elif isinstance(contents, Mapping):
+        for key, value in contents.items():
+            yield from variables_in(value, f"{name}.{key}" if name else str(key))
+    elif isinstance(contents, list) and contents and all(isinstance(item, Mapping) for item in contents):
+        yield from _fields_of(contents, name)
+    else:
+        yield name, _as_found(contents, name)
+
+
+def _fields_of(records: list[Mapping[str, Any]], name: str) -> Iterator[tuple[str, Found]]:
+    """A list of records, each one pattern: in a field of its own, or with a field for each value."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns: dict[str, list[Any]] = {key: [record.get(key) for record in records] for key in keys}
+    nested = [key for key, column in columns.items() if any(isinstance(v, list | np.ndarray | dict) for v in column)]
+    labelling = [key for key, column in columns.items() if _is_label_name(key) or isinstance(column[0], str)]
+    numeric = [key for key in columns if key not in labelling]
+    if not nested and len(numeric) > 1:
+        columns = {"values": [[record.get(key) for key in numeric] for record in records]} | {
+            key: columns[key] for key in labelling
+        }
+        nested = ["values"]
+    for key, column in columns.items():
+        is_drawn = isinstance(column[0], str) and not _is_label_name(key)
+        if key in nested or key in labelling or is_drawn:
+            for inner, found in variables_in(column, f"{name}.{key}" if name else key):
+                yield inner, found._replace(how="one a record")
+        elif all(value == column[0] for value in column):
+            yield key, _as_found(column[0], key)
+
+
+def _is_label_name(name: str) -> bool:
+    return bool(LABEL_NAME.fullmatch(name.rsplit(".", 1)[-1]))
+
+
+def _as_found(contents: Any, name: str) -> Found:
+    where = repr(name) if name else "the list"
+    if isinstance(contents, np.ndarray) and contents.dtype == object:
+        contents = contents.tolist()
+    try:
+        array = np.asarray(contents)
+    except ValueError:
+        raise ValueError(f"the rows of {where} differ in length") from None
+    if array.dtype.kind not in "OUS" or array.size == 0:
+        return Found(array)
+    items = np.array(contents, object) if array.dtype.kind != "S" else np.char.decode(array, errors="replace")
+    texts = [str(item) for item in items.ravel()]
+    if _is_label_name(name):
+        return Found(np.array(texts))
+    rows = texts[0].strip("\n").split("\n")
+    if array.dtype.kind == "U" and len(rows[0]) > 2 and not re.fullmatch(r"[-+]?\d\.\d+", rows[0]):
+        lines = [line for text in texts for line in text.strip("\n").split("\n")]
+        if len(lines) == len(rows) * len(texts) and (marks := decode_marks(lines)) is not None:
+            return Found(marks.reshape(*array.shape, *([len(rows)] if len(rows) > 1 else []), -1))
+    numbers = [cells.number(text) for text in texts]
+    words = np.array([number is None for number in numbers]).reshape(array.shape)
+    if array.ndim == 0 or (array.ndim == 1 and 2 * words.sum() >= words.size) or words.all():
+        return Found(np.array(texts).reshape(array.shape))
+    if array.ndim == 2 and words[:, 0].all() and not words[:, 1:].any():
+        return Found(np.array(numbers, float).reshape(array.shape)[:, 1:], texts[:: array.shape[1]])
+    if words.any():
+        place = np.argwhere(words)[0].tolist()
+        raise ValueError(f"{where} has {items[tuple(place)]!r:.40} at {place}, which is not a number")
+    return Found(np.array(numbers).reshape(array.shape))
+
+
+def named(variables: dict[str, Found], wanted: str) -> Found:
+    for name, found in variables.items():
+        if wanted in (name, name.rsplit(".", 1)[-1]) and found.values.dtype.kind in "biuf":
+            return found
+    raise ValueError(f"it has no array named {wanted!r}, only {_listed(_arrays_in(variables)) or 'other things'}")
+
+
+def lone_array(variables: dict[str, Found]) -> Found:
+    arrays = _arrays_in(variables)
+    if len(arrays) != 1:
+        raise _several(arrays)
+    return next(iter(arrays.values()))
+
+
+def _arrays_in(variables: dict[str, Found]) -> dict[str, Found]:
+    arrays = {
+        name: found
+        for name, found in variables.items()
+        if found.values.dtype.kind in "biuf" and found.values.ndim and (found.values.size > 1 or not name)
+    }
+    own = {
+        name: found
+        for name, found in arrays.items()
+        if not (found.values.ndim == 1 and (_is_label_name(name) or _SIZE.fullmatch(name.rsplit(".", 1)[-1])))
+    }
+    if not arrays:
+        raise ValueError("it holds no array of numbers")
+    return own or arrays
+
+
+def _listed(arrays: dict[str, Found]) -> str:
+    names = [f"{name} ({sides_text(found.values.shape)})" for name, found in arrays.items()]
+    common = sides_text(next(iter(arrays.values())).values.shape) if arrays else ""
+    shown = names[:2] + sorted(names[2:], key=lambda name: name.endswith(f"({common})"))[:4]
+    return ", ".join(shown) + ", ..." * (len(names) > len(shown))
+
+
+def _several(arrays: dict[str, Found]) -> ValueError:
+    return ValueError(
+        f"it holds several different arrays: {_listed(arrays)}. "
+        f"Choose one by adding its name to the file's, as in FILE:{next(iter(arrays))}, or with shape="
+    )
+
+
+def _could_be_bits(values: np.ndarray) -> bool:
+    """Nearly all are, so that a stray value is reported; and it is no symmetric weight matrix."""
+    some = values.ravel()[:100_000].astype(float)
+    if np.mean((some == 0) | (np.abs(some) == 1) | np.isnan(some)) < 0.8:
+        return False
+    is_square = values.ndim == 2 and len(values) == values.shape[1]
+    return not (is_square and some.min() < 0 and not values.diagonal().any() and np.array_equal(values, values.T))
+
+
+def choose(variables: dict[str, Found], bits: bool, shape: Sides | None, wanted: str | None) -> Found:
+    """The patterns: the one array that can be, or several of one shape."""
+    arrays = _arrays_in(variables)
+    chosen = arrays if wanted is None else {wanted: named(variables, wanted)}
+    if bits and len(chosen) > 1:
+        shapes = {found.values.shape for found in arrays.values() if _could_be_bits(found.values)}
+        chosen = {name: found for name, found in arrays.items() if found.values.shape in shapes} or arrays
+    if len({found.values.shape for found in chosen.values()}) > 1:
+        fitting = {name: found for name, found in chosen.items() if shape and _fits(found, shape)}
+        if len(fitting) != 1:
+            raise _several(chosen)
+        chosen = fitting
+    first = next(iter(chosen.values()))
+    others = {name: found for name, found in arrays.items() if name not in chosen and wanted is None}
+    if len(chosen) > 1:
+        found = _join(chosen, shape)
+    elif shape is None and first.values.ndim == 2 and not first.how:
+        rows, width = first.values.shape
+        if rows != width > 1 and any(other.values.shape == (rows, rows) for other in others.values()):
+            raise two_readings((rows,), (width,), rows * width)  # weights beside patterns kept as columns
+        found = first
+    else:
+        found = first
+    found = arrange(found, shape or _stated_shape(variables, found))
+    labels = found.labels or _labels_in(variables, len(found.values))
+    return found._replace(labels=labels, skipped=[*found.skipped, *map(repr, others)])
+
+
+def _fits(found: Found, shape: Sides) -> bool:
+    try:
+        arrange(found, shape)
+    except ValueError:
+        return False
+    return True
+
+
+def _join(arrays: dict[str, Found], shape: Sides | None) -> Found:
+    """Each array is a pattern, unless it is known to hold several."""
+    paths = [name.split(".") for name in arrays]
+    telling = [at for at, parts in enumerate(zip(*paths, strict=False)) if len(set(parts)) > 1]
+    same_depth = len(set(map(len, paths))) == 1
+    names = [".".join(path[at] for at in telling) for path in paths] if same_depth else list(arrays)
+    first = next(iter(arrays.values()))
+    if shape is None and (first.how or first.labels or first.values.ndim > 2):
+        raise _several(arrays)
+    if shape is None:
+        return Found(np.stack([found.values for found in arrays.values()]), names, "one a variable")
+    parts = [arrange(found, shape).values for found in arrays.values()]
+    if (count := len(parts[0])) > 1:
+        names = [f"{name}[{index}]" for name in names for index in range(count)]
+    return Found(np.concatenate(parts), names, "one a variable" if count == 1 else f"{count} a variable")
+
+
+def _stated_shape(variables: dict[str, Found], found: Found) -> Sides | None:
+    """From numbers named like width, height or shape, if they agree with the array."""
+    stated = {
+        name.rsplit(".", 1)[-1]: [int(side) for side in other.values.ravel()]
+        for name, other in variables.items()
+        if other.values.dtype.kind in "iuf" and 0 < other.values.size <= 2
+        if ((other.values >= 1) & (other.values < 2**31)).all()
+    }
+    width, height, size = (
+        next((sides for name, sides in stated.items() if find(name)), [])
+        for find in (_WIDTH.search, _HEIGHT.search, _SIZE.fullmatch)
+    )
+    given, length = found.values.shape, found.values.shape[-1]
+    if len(given) > 2:
+        return None
+    if width and not height:
+        height = [length // width[0]]
+    elif height and not width and height[0] != given[0]:
+        width = [length // height[0]]
+    shape = (height[0], width[0]) if height and width else (size[0], size[-1]) if size else (0, 0)
+    is_whole_array = given == shape and not found.how and looks_like_a_picture(*shape)
+    is_a_line = math.prod(shape) == length or (len(given) == 1 and min(shape) > 1 and length % math.prod(shape) == 0)
+    return shape if min(shape) > 1 and (is_a_line or is_whole_array) else None
+
+
+def _labels_in(variables: dict[str, Found], count: int) -> list[str]:
+    fitting = {name: found.values for name, found in variables.items() if found.values.size == count}
+    for name, values in sorted(
+        fitting.items(), key=lambda item: (not _is_label_name(item[0]), item[1].dtype.kind != "U")
+    ):
+        if _is_label_name(name) or (values.dtype.kind == "U" and values.ndim):
+            return [
+                f"{value:g}" if isinstance(value, float) else str(value).strip() for value in values.ravel().tolist()
+            ]
+    return []
