@@ -169,7 +169,7 @@ def test_a_photo_is_turned_upright_and_needs_a_size(tmp_path):
     exif[0x0112] = 6  # to be turned clockwise
     two_tone(0, 255).resize((1500, 1200), 0).transpose(Image.Transpose.ROTATE_90).save(tmp_path / "a.jpg", exif=exif)
     assert np.array_equal(hebbit.read(tmp_path / "a.jpg", size="4x5"), SIGNS[:1])
-    with pytest.raises(ValueError, match="1,800,000 neurons, but the limit is 1,048,576.*size="):
+    with pytest.raises(ValueError, match=r"1,800,000 neurons, but the limit is 1,048,576.*size="):
         hebbit.read(tmp_path / "a.jpg")
 
 

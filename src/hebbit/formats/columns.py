@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hebbit.formats.cells import Row, is_value, number
 
 LABEL_NAME = re.compile(r"(label|name|class|id|index|target|digit|letter|char(acter)?|city|codepoint)(e?s)?", re.I)
+_NEAR_NUMBER = re.compile(r"[-+($]*\d[\d.,\s]*[-)%]?")
 _NO_NAME = "-"  # unlike an empty corner cell, a missing one is no sign of labels: the line may be a title
 _WIDEST_MARGIN = 16  # columns of labels and remarks on either side
 
@@ -52,7 +53,7 @@ def find_layout(head: list[Row], tail: list[Row], bits: bool) -> Layout:
     first = next(
         at
         for at, row in enumerate(head)
-        if (is_row[at] and not _is_size_line(row, width, bits)) or _is_other_numbers(row, width)
+        if (is_row[at] and not _is_size_line(row, width, bits)) or _is_faulty_row(row, width, bits)
     )
     if _is_numbered_header(head[first:], bits):
         first += 1
@@ -84,10 +85,15 @@ def _is_size_line(row: Row, width: int, bits: bool) -> bool:
     return all(cell.isdecimal() for cell in filled) and bits and not all(is_value(cell, bits) for cell in filled)
 
 
-def _is_other_numbers(row: Row, width: int) -> bool:
-    """A whole row of numbers that repeat is no header, even if they are not bits."""
+def _is_faulty_row(row: Row, width: int, bits: bool) -> bool:
+    """A row with wrong values must not pass for a header: some of it is right, or it is numbers that repeat."""
     filled = row.filled
-    return len(set(filled)) < len(filled) == width > 3 and all(number(cell) is not None for cell in set(filled))
+    if len(row.cells) != width or len(filled) < 3:
+        return False
+    if all(number(cell) is not None for cell in set(filled)):
+        return len(set(filled)) < len(filled) > 3
+    near = [cell for cell in filled if is_value(cell, bits) or (number(cell) is None and _NEAR_NUMBER.fullmatch(cell))]
+    return 4 * len(near) >= len(filled)
 
 
 def _is_numbered_header(rows: list[Row], bits: bool) -> bool:
@@ -121,11 +127,11 @@ def _find_columns(rows: list[list[str]], header: list[str], bits: bool) -> tuple
         return [text for row in rows if (text := row[at].strip())]
 
     def is_margin(at: int, inward: int) -> bool:
+        if LABEL_NAME.fullmatch(names[at]) or (at == 0 and header and not names[0] and names[1]):
+            return True
         cells = column(at)
         if not cells:  # an unknown value only if it is headed like its neighbour
             return bits and not (names[at] and re.sub(r"\d", "", names[at]) == re.sub(r"\d", "", names[at + inward]))
-        if LABEL_NAME.fullmatch(names[at]) or (at == 0 and header and not names[0] and names[1]):
-            return True
         odd = [cell for cell in cells if not is_value(cell, bits)]
         if any(number(cell) is None for cell in odd):
             return 2 * len(odd) > len(cells) or len(set(odd)) > 2

@@ -93,8 +93,6 @@ def decode_marks(rows: list[str]) -> np.ndarray | None:
 
 def read_grids(text: str, shape: Sides | None) -> Found:
     lines = _with_titles_apart(text).removesuffix("\n").split("\n")
-    if " " in lines and all(line.endswith(" ") for line in lines):
-        lines = [line[:-1] for line in lines]
     marks, space_is_off = _find_marks(lines)
     if space_is_off:
         titles, grids = _spaced_grids(lines, marks, shape)
@@ -214,10 +212,11 @@ def _spaced_grids(lines: list[str], marks: set[str], shape: Sides | None) -> tup
             _refuse_stray_mark(lines[at].rstrip(), at, marks)
     _mark_lookalike_titles(rows)
     if len(padded := {len(line) for line, row in zip(lines, rows, strict=True) if row}) == 1:
-        width = padded.pop()
+        # Spaces at the ends of lines may be an accident, so they count only as far as they mirror a left margin.
+        width = min(padded.pop(), width + min(len(row) - len(row.lstrip()) for row in rows if row))
         heights = [len(block.rows) for part in _split(rows, lines) for block in _blocks(part)]
         if "" in "\n".join(lines).strip("\n").split("\n") or None in rows or len(heights) < 2 or len(set(heights)) > 1:
-            rows = [line if row == "" and len(line) == width else row for line, row in zip(lines, rows, strict=True)]
+            rows = [line if row == "" and len(line) >= width else row for line, row in zip(lines, rows, strict=True)]
     parts = _split(rows, lines)
     height = max((len(block.rows) for part in parts for block in _blocks(part)), default=0)
     if is_told := shape is not None and len(shape) == 2:

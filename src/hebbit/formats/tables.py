@@ -42,12 +42,13 @@ def read_table(text: str, bits: bool, shape: Sides | None, separator: str | None
 
 
 def read_numbers(text: str, separator: str | None = None) -> np.ndarray:
-    """A table's numbers. Its empty rows and outer columns are kept only if that makes it square."""
+    """A table's numbers. Its empty rows and outer columns are kept only in a square with gaps, such as a fault map."""
     values = _Table(text, False, separator, keep_empty_rows=True).found().values.astype(float)
     empty = np.isnan(values)
-    if len(values) == values.shape[1] or (len(values) == values.shape[1] - 1 and empty[:, -1].all()):
-        return values[:, : len(values)]
-    return values[~empty.all(axis=1), _filled_columns(values)]
+    trimmed = values[~empty.all(axis=1), _filled_columns(values)]
+    is_full = 2 * trimmed.size >= values.size and not np.isnan(trimmed).any()
+    is_square = len(values) == values.shape[1] or (len(values) == values.shape[1] - 1 and empty[:, -1].all())
+    return values[:, : len(values)] if is_square and not is_full else trimmed
 
 
 def _filled_columns(values: np.ndarray) -> slice:
