@@ -1,0 +1,16 @@
+from .circuits import Conversion as Conversion
+from .circuits import analog_to_digital as analog_to_digital
+from .polygons import Polygon as Polygon
+from .polygons import polygon as polygon
+from .programs import Optimum as Optimum
+from .programs import linear_program as linear_program
+from .quadratic import Solution as Solution
+from .quadratic import ising as ising
+from .quadratic import max_cut as max_cut
+from .quadratic import qubo as qubo
+from .sampler import HopfieldSampler as HopfieldSampler
+from .solving import Problem as Problem
+from .solving import read as read
+from .solving import solve as solve
+from .tours import Tour as Tour
+from .tours import tour as tour
