@@ -6,7 +6,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [text for cell in self.cells if (text := cell.strip())]
+        return list(filter(None, map(str.strip, self.cells)))
 
 
 @functools.lru_cache(4096)
@@ -65,7 +65,7 @@ def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
     lines, line = iter(io.StringIO(text)), first_line
     for content in lines:
         start, line = line, line + 1
-        if _COMMENT.match(content):
+        if is_comment(content):
             yield Row(start, [], content.strip())
             continue
         if "#" in content or "%" in content or "//" in content:
@@ -107,10 +107,40 @@ def find_separator(sample: str) -> str:
     return max([mark for mark in "\t;,|" if mark in sample] + [" "], key=score)
 
 
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
+def may_have_gaps(text: str) -> bool:
+    """Empty lines or comments. Searching for one character is many times quicker than for two."""
+    ends = np.frombuffer(text.encode(), np.uint8) == ord("\n")
+    return bool(ends[0] or (ends[1:] & ends[:-1]).any()) or "#" in text or "%" in text or "/" in text
+
+
+def cut_margins(text: str, separator: str, left: int, right: int) -> list[Sequence[str]] | None:
+    """As columns: the first `left` cells of each line, its middle, and its last `right` cells. None if any lacks."""
+    if separator == " ":
+        edge, between, cell = r"[ \t]*", r"[ \t]+", r'("(?:[^"\n]|"")*"|[^"\s]+)'
+    else:
+        edge, between, cell = "", re.escape(separator), rf'("(?:[^"\n]|"")*"|[^"\n{separator}]*)'
+    rows = re.findall(f"(?m)^{edge}{(cell + between) * left}(.*){(between + cell) * right}{edge}$", text[:-1])
+    return list(zip(*rows, strict=True)) if len(rows) == text.count("\n") else None
+
+
+def unquoted(cells: Iterable[str]) -> list[str]:
+    return [(cell[1:-1].replace('""', '"') if cell[:1] == '"' else cell).strip() for cell in cells]
+
+
 def parse_plain(text: str, separator: str, width: int) -> np.ndarray | None:
     """Quickly, lines that are each `width` numbers and nothing else; or None. The text ends with a line end."""
-    values = _parse_single_digits(text, separator, width)
-    if values is not None:
+    if '"' in text:
+        parts = text.split('"')
+        if len(parts) % 2 == 0 or re.search(f"[{separator}\n]", "".join(parts[1::2])):
+            return None
+        text = "".join(parts)
+    if "?" in text:
+        text = text.replace("?", "nan")
+    if (values := _parse_single_digits(text, separator, width)) is not None:
         return values
     if separator != "," and "," in text:
         text = text.replace(",", ".")

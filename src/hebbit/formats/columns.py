@@ -51,9 +51,12 @@ def find_layout(head: list[Row], tail: list[Row], bits: bool) -> Layout:
         widths[len(row.cells)] += holds_values * len(row.cells)
     width = widths.most_common(1)[0][0]
     first = next(
-        at
-        for at, row in enumerate(head)
-        if (is_row[at] and not _is_size_line(row, width, bits)) or _is_faulty_row(row, width, bits)
+        (
+            at
+            for at, row in enumerate(head)
+            if (is_row[at] and not _is_size_line(row, width, bits)) or _is_faulty_row(row, width, bits)
+        ),
+        0,
     )
     if _is_numbered_header(head[first:], bits):
         first += 1

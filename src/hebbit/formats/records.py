@@ -9,6 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from hebbit import checks
 from hebbit.formats.writing import PathLike, replacing
 
 FORMAT_VERSION = 1
@@ -50,13 +51,26 @@ def is_memory_file(path: Path) -> bool:
 def read_record(path: PathLike) -> Record:
     file = Path(path).expanduser()
     is_ours = _starts_as_ours(file)  # also gives the usual errors for a missing file or a folder
+    if is_ours:
+        checks.fits_in_memory(2 * file.stat().st_size, f"Loading {path}", "Load it on a larger machine.")
     try:
         with safetensors.safe_open(file, "numpy") as opened:
             checksum, header = (opened.metadata() or {})["hebbit"].split(" ", 1)
             arrays = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
         parts = json.loads(header)
-        version, record = int(parts["version"]), Record(str(parts["kind"]), dict(parts["settings"]), arrays)
-    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
+        version, record = (
+            checks.whole("version", parts["version"], 1),
+            Record(str(parts["kind"]), dict(parts["settings"]), arrays),
+        )
+    except (
+        safetensors.SafetensorError,
+        KeyError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ):
         problem = "is damaged or cut short" if is_ours else "is not a hebbit memory"
         raise ValueError(f"{path} {problem}.") from None
     if version > FORMAT_VERSION:

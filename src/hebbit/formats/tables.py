@@ -1,6 +1,5 @@
 """Tables of numbers as people save them: with titles, a header, comments, labels and empty rows."""
 
-import itertools
 import math
 import re
 from collections import Counter
@@ -16,14 +15,18 @@ from hebbit.formats.columns import Layout, counts_up, find_layout, is_data
 from hebbit.formats.shaping import Found, Sides, arrange, looks_like_a_picture, shape_in_header
 
 _PIECE = 1 << 18  # characters parsed at a time
-_SAMPLE = 1 << 15
+_SAMPLE = 1 << 13
 _LONG_LINE = 1 << 22
 
 
 def sample_of(text: str) -> str:
     """The start of a text, with long lines cut short: enough to tell its kind."""
-    lines = itertools.islice(re.finditer(r"[^\n]*\n?", text[: 8 * _LONG_LINE]), 100)
-    return "".join(line[0] if len(line[0]) < 300 else line[0][:300].replace('"', "") + "\n" for line in lines)
+    lines, start = [], 0
+    while start < len(text) and len(lines) < 60:
+        stop = _after_lines(text, 1, start)
+        lines.append(text[start:stop] if stop - start < 200 else text[start : start + 200].replace('"', "") + "\n")
+        start = stop
+    return "".join(lines)
 
 
 def read_table(text: str, bits: bool, shape: Sides | None, separator: str | None = None) -> Found:
@@ -59,7 +62,7 @@ def _filled_columns(values: np.ndarray) -> slice:
 def _pieces(text: str, start: int) -> Iterator[str]:
     while start < len(text):
         stop = text.find("\n", start + _PIECE) + 1 or len(text)
-        if text.count('"', start, stop) % 2:  # a quoted cell holds a line end
+        if text.find('"', start, stop) >= 0 and text.count('"', start, stop) % 2:  # a quoted cell holds a line end
             stop = text.find("\n", max(stop, text.find('"', stop))) + 1 or len(text)
         piece, start = text[start:stop], stop
         yield piece if piece.endswith("\n") else piece + "\n"
@@ -72,7 +75,7 @@ def _after_lines(text: str, count: int, start: int = 0) -> int:
 
 
 def _sample_rows(text: str, separator: str) -> tuple[list[Row], list[Row]]:
-    head_end = max(_after_lines(text, 1, _SAMPLE), _after_lines(text, 4))
+    head_end = max(_after_lines(text, 1, _SAMPLE), _after_lines(text, 3))
     head = list(cells.split_rows(text[:head_end], separator))
     if sum(is_data(row, False) for row in head) < 2:  # long rows below many titles
         head_end = _after_lines(text, 8, head_end)
@@ -118,9 +121,9 @@ class _Table:
         line = self.layout.start
         with progress.track("Reading", len(text)) as advance:
             for piece in _pieces(text, _after_lines(text, line - 1)):
-                if not self._add_plain(piece):
+                if not (lines := self._add_plain(piece, line)):
                     self._add_rows(cells.split_rows(piece, self.separator, line))
-                line += piece.count("\n")
+                line += lines or piece.count("\n")
                 advance(len(piece))
 
     def found(self) -> Found:
@@ -159,31 +162,35 @@ class _Table:
         text = row.comment or " ".join(row.filled)
         self.text_lines += bool(text)
         earlier = self.breaks.get(self.count, (0, ""))[1]
-        self.breaks[self.count] = row.line + 1, cells.title_text(text) or earlier
+        self.breaks[self.count] = row.line + 1, (text and cells.title_text(text)) or earlier
 
-    def _add_plain(self, piece: str) -> bool:
-        """The quick way, for a piece that is nothing but whole rows."""
-        layout, separator, labels = self.layout, self.separator, []
+    def _add_plain(self, piece: str, line: int) -> int:
+        """The quick way, for a piece that is nothing but whole rows, empty lines and comments: its lines, or 0."""
+        layout, gaps, labels = self.layout, [], []
+        if cells.may_have_gaps(piece):
+            lines = piece.split("\n")[:-1]
+            gaps = [(at, text) for at, text in enumerate(lines) if not text or cells.is_comment(text)]
+            for at, _ in gaps:
+                lines[at] = ""
+            piece = "\n".join(filter(None, lines)) + "\n"
         left, right = layout.values.start, layout.width - layout.values.stop
         if left or right:
-            if '"' in piece or "#" in piece or "%" in piece or "//" in piece:
-                return False
-            mark = None if separator == " " else separator
-            rows = [line.split(mark, left) for line in piece.split("\n")[:-1]]
-            if right:
-                rows = [[*row[:-1], *row[-1].rsplit(mark, right)] for row in rows if row]
-            if set(map(len, rows)) != {left + 1 + right}:
-                return False
+            columns = cells.cut_margins(piece, self.separator, left, right)
+            if columns is None:
+                return 0
+            piece = "\n".join(columns[left]) + "\n"
             if layout.label is not None:
-                at = layout.label if layout.label < left else layout.label - layout.width
-                labels = [row[at].strip() for row in rows]
-            piece = "\n".join([row[left] for row in rows]) + "\n"
-        values = cells.parse_plain(piece, separator, layout.width - left - right)
+                labels = cells.unquoted(columns[layout.label if layout.label < left else layout.label - layout.width])
+        values = cells.parse_plain(piece, self.separator, layout.width - left - right)
         if values is None or not self._add_values(values):
-            return False
+            return 0
+        first = self.count
+        for earlier_gaps, (at, comment) in enumerate(gaps):
+            self.count = first + at - earlier_gaps
+            self._add_break(Row(line + at, [], comment))
         self.labels += labels
-        self.count += len(values)
-        return True
+        self.count = first + len(values)
+        return len(values) + len(gaps)
 
     def _add_values(self, values: np.ndarray) -> bool:
         if values.dtype != np.int8:
