@@ -139,7 +139,9 @@ def _find_columns(rows: list[list[str]], header: list[str], bits: bool) -> tuple
         if any(number(cell) is None for cell in odd):
             return 2 * len(odd) > len(cells) or len(set(odd)) > 2
         # One stray number must stay an error, and so must a table of other numbers.
-        is_numbering = all(cell.isdecimal() for cell in cells) and (len(set(odd)) > 1 or counts_up(cells, 3))
+        is_numbering = all(cell.isdecimal() for cell in cells) and (
+            len(set(odd)) > 1 or len(odd) > 3 or counts_up(cells, 3)
+        )
         return bits and is_numbering and all(is_value(row[width // 2], bits) for row in rows)
 
     start, stop = 0, width

@@ -21,7 +21,8 @@ _LONG_LINE = 1 << 22
 
 def sample_of(text: str) -> str:
     """The start of a text, with long lines cut short: enough to tell its kind."""
-    lines, start = [], 0
+    lines: list[str] = []
+    start = 0
     while start < len(text) and len(lines) < 60:
         stop = _after_lines(text, 1, start)
         lines.append(text[start:stop] if stop - start < 200 else text[start : start + 200].replace('"', "") + "\n")
