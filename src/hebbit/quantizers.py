@@ -56,6 +56,33 @@ class Quantizer:
         return np.where((weights < 0) | ((weights == 0) & (np.asarray(ties) < 0)), -sizes, sizes)
 
 
+def pruning_threshold(keep: float) -> float:
+    """In sigmas: the share `keep` of Gaussian weights lies beyond it."""
+    from statistics import NormalDist
+
+    return -NormalDist().inv_cdf(keep / 2)
+
+
+def hebb_table(sums: np.ndarray, patterns: int, quantizer: Quantizer | None, keep: float | None = None) -> np.ndarray:
+    """The weight for each of these sums of `patterns` signs, in two columns: after a tie-break of +1 and of -1.
+
+    Pruning to the principal share `keep` is one more dead zone, so equal sums go or stay together.
+    """
+    sums, sigma = sums[:, None].repeat(2, axis=1), math.sqrt(patterns)
+    table = sums if quantizer is None else quantizer.apply(sums, sigma, ties=[1, -1])
+    return table if keep is None else table * (np.abs(sums) > pruning_threshold(keep) * sigma + _ON_THRESHOLD)
+
+
+def pruned_efficiency(quantizer: Quantizer | None, keep: float | None) -> float:
+    """`Quantizer.efficiency`, also of exact weights and after pruning."""
+    cut = 0.0 if keep is None else pruning_threshold(keep)
+    if quantizer is None:
+        return float((keep or 1) + 2 * cut * _density(np.array(cut)))
+    thresholds = np.array(quantizer.thresholds)
+    inner = int(np.searchsorted(thresholds, cut))
+    return _efficiency(np.array([cut, *thresholds[inner:]]), np.array([0.0, *quantizer.outputs[inner:]]))
+
+
 def rank_outputs(levels: int) -> np.ndarray:
     """Evenly spaced outputs from the centre outward: 0, 1, 2, ... or, for even levels, 1, 3, 5, ..."""
     return np.arange(levels // 2 + 1) if levels % 2 else np.arange(1, levels, 2)

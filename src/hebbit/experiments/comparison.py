@@ -1,0 +1,77 @@
+"""`compare`: linear against non-linear quantization of first- and second-order Hebb memories."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hebbit import checks, progress
+from hebbit.drawing import Drawable
+from hebbit.experiments.capacity import capacity
+from hebbit.experiments.sweeps import Sweep, sweep
+from hebbit.quantizers import MAX_LEVELS
+
+QUANTIZERS = "linear", "equal-area", "clipped", "lloyd-max"
+TABLE_LEVELS = 2, 3, 4, 5, 8, 16
+_LOADS = 24
+_LOWEST_SHOWN = 0.15
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Drawable):
+    """curves: a sweep over the load, for each order and quantizer at `levels`.
+
+    capacities: a row for each order, quantizer and number of levels, with the most patterns that meet `target`,
+    `predicted` and `simulated`. Exact sums have no quantizer and no levels.
+    """
+
+    drawn_by = "convergence.draw_comparison"
+
+    levels: int
+    target: float
+    curves: Sweep
+    capacities: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {len(self.curves)} points at {self.levels} levels, {len(self.capacities)} capacities>"
+
+
+def compare(
+    *,
+    first_neurons: int = 128,
+    second_neurons: int = 32,
+    levels: int = 4,
+    distance: int = 0,
+    target: float = 0.5,
+    trials: int = 10_000,
+    seed: int = 0,
+) -> Comparison:
+    """Direct convergence against load, and capacity, for each quantizer: by the equations and by simulation.
+
+    first_neurons, second_neurons: the sizes of the first-order and the second-order memory.
+    """
+    levels, target = checks.whole("levels", levels, 2, MAX_LEVELS), checks.share("target", target)
+    designs = [(None, None), *((name, count) for name in QUANTIZERS for count in sorted({*TABLE_LEVELS, levels}))]
+    memories: list[dict[str, Any]] = [
+        {"order": order, "neurons": neurons, "distance": distance}
+        for order, neurons in ((1, first_neurons), (2, second_neurons))
+    ]
+    ends = [capacity(**memory, target=_LOWEST_SHOWN) for memory in memories]
+    curves, rows = [], []
+    with progress.track("Comparing", len(memories) * len(designs)) as advance:
+        for memory, end in zip(memories, ends, strict=True):
+            # Odd loads alone on a long axis, as a mixture of odd and even ones looks like noise.
+            loads = range(1, end + 3) if end < 2 * _LOADS else np.linspace(1, end, _LOADS).astype(int) | 1
+            quantizers = "none", *QUANTIZERS
+            curves.append(
+                sweep(**memory, patterns=loads, levels=levels, quantizer=quantizers, trials=trials, seed=seed)
+            )
+            for quantizer, count in designs:
+                design: dict[str, Any] = memory | {"quantizer": quantizer, "levels": count}
+                predicted = capacity(**design, target=target)
+                simulated = capacity(**design, target=target, trials=trials, seed=seed)
+                rows.append(design | {"predicted": predicted, "simulated": simulated})
+                advance(1)
+    capacities = pd.DataFrame(rows).astype({"levels": "Int64"})
+    return Comparison(levels, target, Sweep(pd.concat(curves, ignore_index=True)), capacities)

@@ -1,0 +1,151 @@
+"""`predict`: the probability of direct convergence by the equations, and by sampling where they are known to fail."""
+
+import math
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from hebbit import checks
+from hebbit.experiments.costs import step_seconds
+from hebbit.theory import bits, bursts, kinds, overlaps
+from hebbit.theory.case import Case
+from hebbit.theory.laws import Term
+
+# For each form, the error of one bit and the way from there to the whole pattern.
+FORMS = {
+    "correlated": (bits.accurate, bursts.correlated),
+    "independent": (bits.accurate, bursts.independent),
+    "moments": (bits.moments, bursts.independent),
+    "classical": (bits.classical, bursts.independent),
+}
+METHODS = "auto", *FORMS
+
+_SEED = 1_234_567_891  # not one that users pick, so that their own trials stay an independent check
+_LEAST_TRIALS, _MOST_TRIALS = 4096, 65_536
+_USUAL_SECONDS = 0.01
+_ENOUGH_WRONG_BITS = 400
+
+
+@dataclass(frozen=True, repr=False)
+class Prediction:
+    """What one synchronous step does to a cue.
+
+    direct: the probability that it gives exactly the pattern.
+    bit_error: the probability that any one bit is then wrong.
+    method: what gave `direct`: a form of the equations, "simulation" or "overlaps".
+    """
+
+    case: Case
+    direct: float
+    bit_error: float
+    method: str
+
+    @property
+    def rule(self) -> str:
+        return self.case.rule
+
+    def facts(self) -> dict[str, Any]:
+        return asdict(self.case) | {"direct": self.direct, "bit_error": self.bit_error, "method": self.method}
+
+    def __repr__(self) -> str:
+        return f"<Prediction: direct {self.direct:.1%}, bit error {self.bit_error:.3g}, hebb rule, {self.method}>"
+
+
+def predict(
+    *,
+    neurons: int,
+    patterns: int,
+    order: int = 1,
+    levels: int | None = None,
+    quantizer: str | None = None,
+    distance: int = 0,
+    keep: float | None = None,
+    open: float = 0,
+    stuck: float = 0,
+    flipped: float = 0,
+    rule: str = "hebb",
+    method: str = "auto",
+) -> Prediction:
+    """How likely a Hebb memory of random patterns is to mend a cue with `distance` wrong bits in one step.
+
+    levels, quantizer: as for `store`.
+    keep: prune to this share of the connections, the largest.
+    open, stuck, flipped: the chance that a connection reads 0, the top level with either sign, or its negative.
+    method: "auto" takes the most accurate way. The equations by name, from best to simplest, are
+        "correlated", "independent", "moments" and "classical" (signal over noise).
+    """
+    case = Case(neurons, patterns, order, levels, quantizer, distance, keep, open, stuck, flipped, rule)
+    return predict_case(case, method)
+
+
+def predict_case(case: Case, method: str = "auto") -> Prediction:
+    checks.choice("method", method, METHODS)
+    if case.rule != "hebb":
+        raise ValueError(f"The equations are for Hebb's rule, not for rule={case.rule!r}. Simulate that one.")
+    form, term = "correlated" if method == "auto" else method, Term.of(case)
+    of_a_bit, of_a_pattern = FORMS[form]
+    errors = {group: of_a_bit(case, term, group) for group in bits.groups_of(case)}
+    bit_error = sum(group.size * error for group, error in errors.items()) / case.neurons
+    equations = Prediction(case, of_a_pattern(case, term, errors), bit_error, form)
+    return equations if method != "auto" or _can_be_trusted(equations, term) else _sampled(equations, term)
+
+
+def _has_few_patterns(case: Case) -> bool:
+    """Then a single large overlap decides, and the correlated form, which knows only their power, is off."""
+    if case.order == 1:
+        return case.patterns < max(12, 4 * math.log2(case.neurons) - 20)
+    return case.patterns < (min(max(40, 1.5 * case.neurons), 250) if case.order == 2 else 600 * 3 ** (case.order - 3))
+
+
+def _is_large(case: Case) -> bool:
+    """Whether two neurons share few of their weights."""
+    return case.neurons > (47 if case.order == 1 else 15 * case.order)
+
+
+def _is_dense(case: Case, term: Term) -> bool:
+    """Whether enough weights are not zero for their sum to be smooth."""
+    return case.inputs * term.law.masses[term.law.values != 0].sum() >= (20 if case.order == 1 else 100)
+
+
+def _can_be_trusted(equations: Prediction, term: Term) -> bool:
+    """The bounds are those within which simulation bears the correlated form out."""
+    case = equations.case
+    exact_bits = case.order == 1 or case.has_exact_sums
+    dense = _is_dense(case, term)
+    if not term.law.variance or equations.bit_error == 1:
+        return True
+    if case.neurons * equations.bit_error < 0.01:  # then failures are no likelier, however they cluster
+        return exact_bits or dense
+    if equations.direct < 1e-4 and case.patterns >= 12 and case.order <= 2:
+        return dense
+    return dense and _is_large(case) and not _has_few_patterns(case)
+
+
+def _sampled(equations: Prediction, term: Term) -> Prediction:
+    case, random = equations.case, np.random.default_rng(_SEED)
+    by_kinds, by_lanes = kinds.trial_seconds(case), step_seconds(case)
+    seconds = min(by_kinds, by_lanes)
+    if seconds * _LEAST_TRIALS > (0.6 if case.order <= 2 else 4) and by_kinds == math.inf:
+        if _is_dense(case, term) and _has_few_patterns(case) and case.patterns <= 600:
+            direct = overlaps.sample(case, term, _LEAST_TRIALS, random)
+            return Prediction(case, direct, equations.bit_error, "overlaps")
+        warnings.warn(
+            f"The equations can be off by 0.1 or more here ({case.describe()}), and a simulation would be slow. "
+            "Run one to be sure.",
+            stacklevel=4,
+        )
+        return equations
+    trials = int(np.clip(_USUAL_SECONDS / seconds, _LEAST_TRIALS, _MOST_TRIALS))
+    if by_kinds < by_lanes:
+        direct, bit_error = kinds.sample(case, term, trials, random)
+    else:
+        from hebbit.experiments.simulation import Simulation, count_on_threads
+        from hebbit.experiments.trials import Experiment
+
+        measured = Simulation(case, None, _SEED, count_on_threads(Experiment(case, seed=_SEED), 0, trials))
+        direct, bit_error = measured.direct, measured.bit_error
+    if case.order == 1 or max(bit_error, equations.bit_error) * case.neurons * trials < _ENOUGH_WRONG_BITS:
+        bit_error = equations.bit_error
+    return Prediction(case, float(direct), float(bit_error), "simulation")

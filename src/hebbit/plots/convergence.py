@@ -1,0 +1,116 @@
+"""Figures of convergence on random patterns: a sweep, and the comparison of quantizers."""
+
+import itertools
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hebbit.experiments.comparison import QUANTIZERS, Comparison
+from hebbit.experiments.sweeps import Sweep
+from hebbit.plots.style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, new_figure
+from hebbit.quantizers import Quantizer
+from hebbit.theory.laws import heads
+
+_ALONG = "patterns", "distance", "keep", "open", "stuck", "flipped", "neurons", "levels", "order"
+_MARKERS = "os^Dv"
+_MOST_IN_LEGEND = 24
+_QUANTIZER_COLOURS = dict(zip(QUANTIZERS, (ORANGE, BLUE, GREEN, PURPLE), strict=True))
+
+
+def _draw_curve(axes: Axes, rows: pd.DataFrame, along: str, label: str, colour: str, marker: str = "o") -> None:
+    places = rows[along].to_numpy(float)
+    one_step = rows["update"].isna().all()
+    if len(rows) > 1:
+        axes.fill_between(places, rows["low"], rows["high"], color=colour, alpha=0.2, linewidth=0)
+    else:
+        axes.vlines(places, rows["low"], rows["high"], color=colour, alpha=0.4, linewidth=5)
+    axes.plot(places, rows["predicted"], color=colour, linewidth=1.2, linestyle="-" if one_step else ":")
+    axes.plot(places, rows["rate"], marker, color=colour, markersize=3.2, label=label)
+    axes.set(ylim=(-0.02, 1.02), xlabel=along, ylabel="direct convergence" if one_step else "exact recall")
+    axes.xaxis.set_major_locator(MaxNLocator(9, integer=bool((places % 1 == 0).all()), steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _words(settings: Mapping[str, Any]) -> str:
+    told = ((name, value) for name, value in settings.items() if pd.notna(value))
+    return ", ".join(value if isinstance(value, str) else f"{name} {value:g}" for name, value in told)
+
+
+def draw_sweep(table: Sweep) -> Figure:
+    """The rate against the setting with the most values, and a curve for each combination of the others."""
+    fixed, varied = table.settings()
+    table = table.assign(keep=table["keep"].fillna(1))
+    along = max(_ALONG, key=lambda name: table[name].nunique())
+    varied = [name for name in varied if name != along]
+    curves = [rows for _, rows in table.groupby(varied, dropna=False, sort=False)] if varied else [table]
+    figure, axes = new_figure(8.5, 4.4)
+    for rows, (marker, colour) in zip(curves, itertools.cycle(itertools.product(_MARKERS, COLOURS))):
+        label = _words(rows.iloc[0][varied]) or "exact sums"
+        if rows[along].isna().all():
+            axes.axhline(rows["rate"].iloc[0], color=colour, linestyle="--", linewidth=1, label=label)
+        else:
+            _draw_curve(axes, rows.dropna(subset=along).sort_values(along), along, label, colour, marker)
+    if 1 < len(curves) <= _MOST_IN_LEGEND:
+        figure.legend(loc="outside right upper", frameon=False, fontsize=8)
+    key = "Points: simulation, with 95% bands." + " Lines: predicted for one step." * bool(table["predicted"].count())
+    axes.set_title(f"{textwrap.fill(_words(fixed), 80)}\n{key}", size=9)
+    return figure
+
+
+def _set_apart(axes: Axes, name: str) -> None:
+    """Lloyd-Max nearly coincides with clipped, which must show through it."""
+    if name == "lloyd-max":
+        line, points = axes.lines[-2:]
+        line.set_linestyle((0, (2, 3)))
+        points.set(marker="x", markeredgewidth=0.8, markersize=5)
+
+
+def _draw_sums(axes: Axes, patterns: int, levels: int) -> None:
+    counts, masses = heads(patterns)
+    axes.bar(2 * counts - patterns, masses, 1.7, color=GREY, alpha=0.55)
+    sigma, reach = math.sqrt(patterns), 4 * math.sqrt(patterns)
+    for name in "linear", "equal-area":
+        upper = sigma * np.array(Quantizer.named(name, levels, sigma).thresholds)
+        edges = np.concatenate([upper, -upper, [0] * (1 - levels % 2)])
+        height = masses.max() * (1.12 if name == "linear" else 1.06)
+        colour = _QUANTIZER_COLOURS[name]
+        axes.vlines(edges, 0, height, colour, "--" if name == "linear" else "-", label=f"{name} thresholds")
+        reach = max(reach, 1.15 * edges.max())
+    axes.set(xlim=(-reach, reach), ylim=(0, 1.4 * masses.max()), xlabel="Hebb sum", ylabel="share of the weights")
+    axes.set_title(f"Weights at {patterns:,} patterns", size=10)
+    axes.legend(frameon=False, fontsize=8, loc="upper right")
+
+
+def _draw_capacities(axes: Axes, rows: pd.DataFrame, target: float) -> None:
+    axes.axhline(rows[rows["levels"].isna()]["simulated"].iloc[0], color=INK, linewidth=1, linestyle="--")
+    for name, own in rows.groupby("quantizer"):
+        places, colour = np.arange(len(own)), _QUANTIZER_COLOURS[name]
+        axes.plot(places, own["predicted"], color=colour, linewidth=1.2)
+        axes.plot(places, own["simulated"], "o", color=colour, markersize=3.6)
+        _set_apart(axes, name)
+        axes.set_xticks(places, own["levels"])
+    axes.set(xlabel="levels", ylabel="patterns", ylim=(0, 1.1 * rows["simulated"].max() + 1))
+    axes.yaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.set_title(f"Capacity at {100 * target:g}% (dashed: exact sums)", size=10)
+
+
+def draw_comparison(comparison: Comparison) -> Figure:
+    figure, grid = new_figure(12, 7, 2, 3, width_ratios=[1.5, 1, 1])
+    for (order, table), (left, middle, right) in zip(comparison.curves.groupby("order"), grid, strict=True):
+        for name, rows in table.groupby(table["quantizer"].fillna("exact sums"), sort=False):
+            _draw_curve(left, rows, "patterns", name, _QUANTIZER_COLOURS.get(name, INK))
+            _set_apart(left, name)
+        left.set_title(f"Order {order}, {table['neurons'].iloc[0]:,} neurons, {comparison.levels} levels", size=10)
+        left.legend(frameon=False, fontsize=8, loc="lower left")
+        capacities = comparison.capacities[comparison.capacities["order"] == order]
+        _draw_sums(middle, max(1, int(capacities["simulated"].max())), comparison.levels)
+        _draw_capacities(right, capacities, comparison.target)
+    figure.suptitle("Quantized Hebb memories. Lines: predicted. Points: simulated, with 95% bands.", size=11)
+    return figure

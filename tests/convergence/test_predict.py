@@ -1,0 +1,190 @@
+import itertools
+import math
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import hebbit
+import plain_trials
+from hebbit.quantizers import pruned_efficiency
+from hebbit.theory import kinds, overlaps, tails
+from hebbit.theory.case import Case
+from hebbit.theory.laws import Law, Term, krawtchouk
+from plain_trials import REFERENCE, case_of
+
+QUANTIZERS = st.sampled_from(["clipped", "equal-area", "linear", "lloyd-max"])
+
+
+def test_every_reference_row_is_predicted():
+    for row in REFERENCE:
+        methods = ["auto", "correlated"] if row["patterns"] >= 8 else ["auto"]
+        for result in (hebbit.predict(**case_of(row), method=method) for method in methods):
+            assert result.direct == pytest.approx(row["successes"] / row["trials"], abs=0.035), row
+            assert result.bit_error == pytest.approx(row["bit_error_rate"], abs=0.006), row
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"neurons": 10, "patterns": 20, "order": 4, "levels": 4, "distance": 1},
+        {"neurons": 56, "patterns": 12, "keep": 0.4},
+        {"neurons": 14, "patterns": 15, "order": 2, "levels": 4, "keep": 0.5},
+    ],
+)
+def test_pruning_and_order_four_match_written_out_weights(case):
+    direct, bit_error = plain_trials.measure(3000, **case)
+    result = hebbit.predict(**case)
+    assert result.direct == pytest.approx(direct, abs=0.04)
+    assert result.bit_error == pytest.approx(bit_error, abs=0.006)
+
+
+@pytest.mark.parametrize("trouble", [{"keep": 0.3}, {"open": 0.2}, {"stuck": 0.1}, {"flipped": 0.05}])
+@pytest.mark.parametrize("size", [{"neurons": 128, "patterns": 13}, {"neurons": 32, "patterns": 61, "order": 2}])
+def test_the_equations_follow_pruning_and_faults(size, trouble):
+    case = size | trouble | {"levels": 5, "distance": 1}
+    result, measured = hebbit.predict(**case), hebbit.simulate(**case)
+    assert result.method == "correlated"
+    assert result.direct == pytest.approx(measured.direct, abs=0.035)
+    assert result.bit_error == pytest.approx(measured.bit_error, abs=0.002)
+
+
+@given(st.data(), st.integers(1, 4), st.sampled_from([None, 2, 3, 4, 8]), st.sampled_from([None, None, 0.5, 0.1]))
+def test_the_default_is_right_on_any_small_case(data, order, levels, keep):
+    neurons = data.draw(st.integers(order + 1, [100, 32, 16, 13][order - 1]))
+    case = {"neurons": neurons, "order": order, "levels": levels, "keep": keep}
+    case["patterns"] = data.draw(st.integers(1, 3 + math.comb(neurons - 1, order) // 4))
+    case["distance"] = data.draw(st.integers(0, neurons // 4) | st.integers(0, neurons))
+    case["quantizer"] = levels and data.draw(QUANTIZERS)
+    result, measured = hebbit.predict(**case), hebbit.simulate(**case)
+    assert result.direct == pytest.approx(measured.direct, abs=0.035)
+    assert result.bit_error == pytest.approx(measured.bit_error, abs=0.01)
+
+
+def test_few_patterns_are_sampled_and_the_result_says_so():
+    case = {"neurons": 64, "patterns": 6, "levels": 2, "distance": 4}
+    assert (hebbit.predict(**case).method, hebbit.predict(**case, method="classical").method) == (
+        "simulation",
+        "classical",
+    )
+
+
+@pytest.mark.parametrize(
+    "case",
+    [Case(64, 6, 1, 2, None, 4), Case(20, 7, 2, 4, "linear", 3), Case(300, 4, distance=100, stuck=0.1)],
+    ids=Case.describe,
+)
+def test_counting_kinds_of_neuron_equals_simulating_each(case):
+    direct, bit_error = kinds.sample(case, Term.of(case), 8000, np.random.default_rng(0))
+    measured = hebbit.simulate(**vars(case), trials=8000)
+    assert direct == pytest.approx(measured.direct, abs=0.03)
+    assert bit_error == pytest.approx(measured.bit_error, rel=0.15)
+
+
+@pytest.mark.parametrize("case", [Case(1000, 30, 2, distance=425), Case(200, 100, 4, distance=75)], ids=Case.describe)
+def test_sampled_overlaps_serve_large_memories_with_few_patterns(case):
+    direct = overlaps.sample(case, Term.of(case), 4000, np.random.default_rng(0))
+    assert direct == pytest.approx(hebbit.simulate(**vars(case)).direct, abs=0.035)
+
+
+def test_a_case_beyond_every_method_draws_a_warning():
+    with pytest.warns(UserWarning, match="The equations can be off"):
+        hebbit.predict(neurons=40, patterns=100_000, order=5, levels=4)
+
+
+@pytest.mark.parametrize(("load", "error"), [(0.105, 0.001), (0.138, 0.0036), (0.185, 0.01), (0.37, 0.05), (0.61, 0.1)])
+@pytest.mark.parametrize("method", ["classical", "auto"])
+def test_bit_errors_equal_the_table_of_hertz_krogh_and_palmer(load, error, method):
+    result = hebbit.predict(neurons=100_000, patterns=round(100_000 * load), method=method)
+    assert result.bit_error == pytest.approx(error, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "efficiency"),
+    [
+        ({"levels": 2}, 2 / math.pi),
+        ({"levels": 4, "quantizer": "lloyd-max"}, 1 - 0.1175),
+        ({"keep": 0.5}, 0.5 + 2 * 0.67449 * stats.norm.pdf(0.67449)),
+        ({"open": 0.2}, 0.8),
+        ({"flipped": 0.1}, 0.8**2),
+        ({"levels": 2, "stuck": 0.1}, 2 / math.pi * 0.9**2),
+    ],
+)
+def test_the_classical_form_is_signal_over_noise(options, efficiency):
+    result = hebbit.predict(neurons=201, patterns=21, **options, method="classical")
+    error = stats.norm.sf(math.sqrt(efficiency * 200 / 20))
+    assert (result.bit_error, result.direct) == pytest.approx((error, (1 - error) ** 201), rel=2e-3)
+
+
+def test_pruning_two_levels_gives_three():
+    assert pruned_efficiency(hebbit.Quantizer.named("clipped", 2), 0.54) == pytest.approx(0.8098, abs=1e-4)
+
+
+def test_the_first_order_bit_error_is_binomial_for_exact_sums():
+    # A field is 100 + a sum of 100 * 20 signs, and is wrong below 0.
+    expected = stats.binom.cdf((2000 - 100) // 2 - 1, 2000, 0.5)
+    assert hebbit.predict(neurons=101, patterns=21).bit_error == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("coins", [40, 10**4, 10**9])
+def test_tails_equal_the_binomial_law_on_coarse_and_fine_lattices(coins):
+    limit = int(0.3 * coins - 2 * math.sqrt(coins)) + 0.5
+    result = tails.below([(Law(np.array([0, 1]), np.array([0.7, 0.3])), coins)], limit)
+    assert result == pytest.approx(stats.binom.cdf(limit, coins, 0.3), rel=5e-3)
+
+
+@given(st.integers(0, 5), st.integers(5, 10), st.integers(0, 5))
+def test_krawtchouk_sums_the_products_of_all_sets(order, bits, wrong):
+    signs = [-1] * wrong + [1] * (bits - wrong)
+    assert krawtchouk(order, wrong, bits)[0] == sum(map(math.prod, itertools.combinations(signs, order)))
+
+
+@pytest.mark.parametrize("call", [hebbit.predict, hebbit.simulate, hebbit.sweep])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"distance": 9}, "A cue cannot have more wrong bits than neurons, but distance=9 and neurons=8."),
+        (
+            {"order": 8},
+            "The order must be below the number of neurons, as a weight joins order + 1 of them, "
+            "but order=8 and neurons=8.",
+        ),
+        ({"levels": 1}, "levels must be at least 2, but is 1."),
+        ({"quantizer": "linear"}, "quantizer='linear' needs a number of levels, such as levels=4."),
+        ({"keep": 0}, "keep must be above 0, or no connection is left."),
+        ({"open": 1.5}, "open must be a number from 0 to 1, but is 1.5."),
+        ({"patterns": 2.5}, "patterns must be a whole number, but is 2.5."),
+    ],
+)
+def test_impossible_cases_are_refused(call, options, message):
+    with pytest.raises(ValueError, match=f"^{re.escape(message)}$"):
+        call(**{"neurons": 8, "patterns": 3} | options)
+
+
+@given(st.sampled_from([(96, 1), (20, 2)]), st.integers(2, 6), QUANTIZERS, st.integers(0, 2), st.floats(0.4, 0.99))
+def test_capacity_is_one_below_the_first_load_that_fails(size, levels, quantizer, distance, target):
+    case = {"neurons": size[0], "order": size[1], "levels": levels, "quantizer": quantizer, "distance": distance}
+    case["method"] = "independent"
+    failing = next(load for load in itertools.count(1) if hebbit.predict(**case, patterns=load).direct < target)
+    assert hebbit.capacity(**case, target=target) == failing - 1
+
+
+def test_capacity_is_not_fooled_by_a_memory_without_weights():
+    case = {"neurons": 32, "order": 2, "levels": 3, "quantizer": "linear"}
+    assert hebbit.predict(**case, patterns=200).direct > 0.99
+    assert hebbit.capacity(**case, target=0.5) == 32
+    assert hebbit.capacity(**case, target=0.001) < 140
+
+
+@pytest.mark.parametrize("method", ["auto", "simulation"])
+def test_capacities_equal_separately_simulated_ones(method):
+    assert hebbit.capacity(neurons=128, target=0.5, method=method) == 21
+    assert hebbit.capacity(neurons=32, order=2, target=0.9, method=method) == pytest.approx(63, abs=3)
+
+
+def test_capacity_starts_where_pruning_leaves_a_weight_and_can_be_zero():
+    assert hebbit.capacity(neurons=2000, keep=0.1, distance=5) > 20
+    assert hebbit.capacity(neurons=64, distance=40) == 0
