@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,6 +11,11 @@ def evaluate(
     erase: options.Erase = 0,
     trials: Annotated[int | None, Option(metavar="N", help="How many cues; by default about 2,000.")] = None,
     update: options.OtherUpdate = None,
+    open: Annotated[float, Option(metavar="SHARE", help="The share of the cells that read 0.")] = 0,
+    stuck: Annotated[float, Option(metavar="SHARE", help="The share stuck at the top or bottom level.")] = 0,
+    flipped: Annotated[float, Option(metavar="SHARE", help="The share whose sign is wrong.")] = 0,
+    noise: Annotated[float, Option(metavar="SHARE", help="Weight noise, as a share of the top level.")] = 0,
+    chips: Annotated[int, Option(metavar="N", help="With faults, how many faulty chips share the cues.")] = 20,
     seed: options.Seed = 0,
     output: options.PictureOutput = None,
     json: options.Json = False,
@@ -21,8 +26,10 @@ def evaluate(
     from hebbit.cli.output import check_outputs, save_picture, say_json
 
     check_outputs([output], [memory_file])
-    result = hebbit.evaluate(hebbit.load(memory_file), flip=flip, erase=erase, trials=trials, seed=seed, update=update)
+    memory = hebbit.load(memory_file)
+    faults: dict[str, Any] = {"open": open, "stuck": stuck, "flipped": flipped, "noise": noise, "chips": chips}
+    result = hebbit.evaluate(memory, flip=flip, erase=erase, trials=trials, seed=seed, update=update, **faults)
     save_picture(result, output)
     if json:
         return say_json(facts.evaluation_facts(result))
-    facts.say_evaluation(result)
+    facts.say_evaluation(result, "Nearest its value" if memory.kind == "linear" else "Exact recall")

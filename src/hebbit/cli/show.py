@@ -11,6 +11,7 @@ def show(
     shape: options.Shape = None,
     size: options.Size = None,
     invert: options.Invert = False,
+    grey: Annotated[bool, Option("--grey", help="Keep real values, as a dense or linear memory does.")] = False,
     draw: Annotated[int, Option(metavar="N", min=1, help="How many patterns to draw in the terminal.")] = 26,
     output: options.PictureOutput = None,
     json: options.Json = False,
@@ -25,8 +26,8 @@ def show(
 
     check_outputs([output], files)
     if len(files) == 1 and is_memory_file(files[0]):
-        return _show_memory(files[0], output, json)
-    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert)
+        return _show_memory(files[0], draw, output, json)
+    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert, binary=not grey)
     say_how_read(patterns)
     save_picture(patterns, output)
     if json:
@@ -35,21 +36,28 @@ def show(
     say_sheet(pattern_tiles(patterns, draw), len(patterns))
 
 
-def _show_memory(file: Path, output: Path | None, json: bool) -> None:
+def _show_memory(file: Path, draw: int, output: Path | None, json: bool) -> None:
     import hebbit
     from hebbit.cli import facts
-    from hebbit.cli.output import has_blocks, save_picture, say, say_json
+    from hebbit.cli.output import has_blocks, save_picture, say, say_json, say_sheet
     from hebbit.memories.inspection import matrix_view, weight_spread
-    from hebbit.plots import terminal
+    from hebbit.plots import terminal, tiles
 
     memory = hebbit.load(file).checked()
     save_picture(memory, output)
-    spread = weight_spread(memory, 17)
+    recurrent = {"hopfield": memory, "pairs": getattr(memory, "memory", None)}.get(memory.kind)
+    spread = recurrent and weight_spread(recurrent, 17)
     if json:
-        return say_json(facts.memory_facts(memory) | {"histogram": spread._asdict()})
+        return say_json(facts.memory_facts(memory) | ({"histogram": spread._asdict()} if spread else {}))
     facts.say_memory(memory)
-    view = matrix_view(memory, 72)
-    say(f"\n{view.title}")
-    say(terminal.matrix(view.weights, has_blocks()))
-    say(spread.title)
-    say(terminal.histogram(spread, has_blocks()))
+    say()
+    if memory.kind == "dense":
+        return say_sheet(tiles.pattern_tiles(memory.patterns, draw), len(memory.patterns))
+    if pairing := getattr(memory, "pairing", None):
+        say_sheet(tiles.pair_tiles(pairing, draw), len(pairing.keys))
+    weights, title = matrix_view(recurrent, 72) if recurrent else tiles.thinned(memory.weights, 72)
+    say(title)
+    say(terminal.matrix(weights, has_blocks()))
+    if spread:
+        say(spread.title)
+        say(terminal.histogram(spread, has_blocks()))

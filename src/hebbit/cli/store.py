@@ -1,14 +1,30 @@
-from hebbit.cli import options
+from typing import Annotated
+
+from typer import Option
+
+from hebbit.cli import kinds, options
+
+Binary = Annotated[
+    bool | None,
+    Option("--binary/--grey", help="Dense: threshold the values, or keep them. By default grey values are kept."),
+]
 
 
 def store(
     files: options.PatternFiles,
     output: options.MemoryOutput,
-    rule: options.Rule = "robust",
+    kind: Annotated[str, Option(metavar="NAME", help="hopfield, dense or linear.")] = "hopfield",
+    rule: kinds.Rule = None,
     order: options.Order = 1,
     levels: options.Levels = None,
     quantizer: options.Quantizer = None,
-    update: options.Update = "greedy",
+    keep: kinds.Keep = None,
+    select: kinds.Select = None,
+    stuck: kinds.FaultMap = None,
+    update: kinds.Update = None,
+    temperature: Annotated[float | None, Option(metavar="T", help="Dense: a high one blends patterns.")] = None,
+    degree: Annotated[int | None, Option(metavar="N", help="Dense: use the polynomial energy of this degree.")] = None,
+    binary: Binary = None,
     seed: options.Seed = 0,
     shape: options.Shape = None,
     size: options.Size = None,
@@ -16,17 +32,24 @@ def store(
     json: options.Json = False,
 ) -> None:
     """Store patterns in a memory file."""
-    import hebbit
-    from hebbit.cli import facts
-    from hebbit.cli.output import check_outputs, say_how_read, say_json
+    from functools import partial
 
-    check_outputs([output], files)
-    patterns = hebbit.read(*files, shape=shape, size=size, invert=invert)
+    import hebbit
+    from hebbit import checks
+    from hebbit.cli.output import check_outputs, say_how_read
+    from hebbit.patterns import REALS
+
+    if kind in ("pairs", "bam"):
+        raise ValueError("Pairs have a command of their own: hebbit associate KEYS VALUES.")
+    checks.choice("kind", kind, ("hopfield", "dense", "linear"))
+    check_outputs([output], [*files, stuck])
+    of_weights = {"rule": rule, "levels": levels, "quantizer": quantizer, "keep": keep, "select": select}
+    of_energy = {"temperature": temperature, "degree": degree, "binary": binary}
+    chosen = kinds.store_options(kind, order, seed, stuck, update=update, **of_weights, **of_energy)
+    read = partial(hebbit.read, *files, shape=shape, size=size, invert=invert)
+    patterns = read(binary=kind == "hopfield" or bool(binary))
+    if kind == "dense" and binary is None and patterns.coding == REALS:
+        others = patterns.flat[patterns.flat != 1]
+        patterns = read() if (others == 0).all() or (others == -1).all() else patterns
     say_how_read(patterns)
-    memory = hebbit.store(
-        patterns, rule=rule, order=order, levels=levels, quantizer=quantizer, update=update, seed=seed
-    )
-    memory.save(output)
-    if json:
-        return say_json(facts.memory_facts(memory))
-    facts.say_memory(memory)
+    kinds.save_and_report(getattr(hebbit, "store" if kind == "hopfield" else kind)(patterns, **chosen), output, json)

@@ -14,6 +14,7 @@ from hebbit.kernels.chance import corrupt_rows, key_of
 from hebbit.kernels.layout import pad_rows
 from hebbit.kernels.planes import find_nearest, score_matcher
 from hebbit.kernels.threads import spread
+from hebbit.memories.kind import Kind
 from hebbit.memories.memory import Memory
 from hebbit.noise import noise_counts
 from hebbit.patterns import Patterns
@@ -94,7 +95,7 @@ class Evaluation(Drawable):
 
 
 def evaluate(
-    memory: Memory,
+    memory: Memory | Kind,
     *,
     flip: float = 0.1,
     erase: float = 0,
@@ -111,10 +112,14 @@ def evaluate(
 
     The patterns take turns. By default each gets equally many cues, at least 2,000 in all.
     With faults (as in `Memory.damage`), the cues are shared among `chips` differently damaged copies.
+    A pair or linear memory is measured from its keys to its values.
     """
+    damage = Damage(open, stuck, flipped, noise, seed)
     if not isinstance(memory, Memory) or memory.patterns is None:
-        raise ValueError(f"evaluate needs a memory that was stored from patterns, but got {memory!r:.80}.")
-    damage, order = Damage(open, stuck, flipped, noise, seed), memory.update if update is None else update
+        from hebbit.experiments.other_kinds import evaluate_other  # it builds on this module
+
+        return evaluate_other(memory, flip, erase, trials, update, damage, chips)
+    order = memory.update if update is None else update
     tally = Tally(memory.patterns, flip, erase, trials, seed)
     chips = min(checks.whole("chips", chips, 1), tally.trials) if damage else 1
     edges, rates = [chip * tally.trials // chips for chip in range(chips + 1)], []

@@ -4,10 +4,13 @@ from typing import Any
 
 from hebbit.formats.records import read_record
 from hebbit.formats.writing import PathLike
+from hebbit.memories.bam import BAM
+from hebbit.memories.dense import DenseMemory
+from hebbit.memories.linear import LinearMemory
 from hebbit.memories.memory import Memory
 from hebbit.memories.pair_memory import PairMemory
 
-_KINDS: dict[str, Any] = {kind.kind: kind for kind in (Memory, PairMemory)}
+_KINDS: dict[str, Any] = {kind.kind: kind for kind in (Memory, PairMemory, BAM, LinearMemory, DenseMemory)}
 
 
 def load(path: PathLike) -> Any:

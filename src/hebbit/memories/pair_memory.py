@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbit.checks import counted
-from hebbit.drawing import Drawable
-from hebbit.formats.records import Record, write_record
-from hebbit.formats.writing import PathLike
-from hebbit.memories.diagnosis import name_some, warn
+from hebbit.formats.records import Record
+from hebbit.memories.diagnosis import name_some
+from hebbit.memories.kind import Kind
 from hebbit.memories.memory import Memory
 from hebbit.memories.pairing import Pairing, plain_labels, same_count
-from hebbit.memories.recall import Recall
+from hebbit.memories.recall import Recall, Trace
 from hebbit.memories.records import record_patterns, restore_patterns, restore_shape
 from hebbit.patterns import SIGNS, Patterns, as_patterns, decode, shape_text
+from hebbit.rules.annealing import USEFUL_LEVELS
 from hebbit.rules.recipe import Recipe
 
 
@@ -40,9 +40,36 @@ class PairRecall(Recall):
     def values(self) -> Any:
         return self.source.values_of(self.states)
 
+    def one_way(self) -> Recall:
+        """For pictures: the side that was given as the cue, and the other as the answer.
+
+        A label has no picture, so then the answer is the key, under its label's name.
+        """
+        source, split, cues = self.source, self.source.key_size, self.cues
+        spans, shapes = (slice(split), slice(split, None)), (source.key_shape, source.value_shape)
+        stored = [source.keys, source.values]
+        given = int(not cues.flat[:, :split].any())
+        answered = 1 - given
+        if source.pairing and source.pairing.labels and not given:
+            answered, stored[0] = 0, source.pairing.keys.replace(labels=source.pairing.values.labels)
+
+        def part(states: np.ndarray) -> np.ndarray:
+            return states[..., spans[answered]].reshape(*states.shape[:-1], *shapes[answered])
+
+        courses = [self.trace] if self.single else self.trace
+        traces = self.trace and [Trace(part(course.states), course.energies) for course in courses]
+        parts: dict[str, Any] = {item.name: getattr(self, item.name) for item in fields(Recall)} | {
+            "states": part(self.states),
+            "cues": cues.replace(flat=cues.flat[:, spans[given]], pattern_shape=shapes[given]),
+            "patterns": stored[answered],
+            "cue_patterns": stored[given],
+            "trace": traces[0] if traces and self.single else traces,
+        }
+        return Recall(**parts)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairMemory(Drawable):
+class PairMemory(Kind):
     """`memory` holds each key followed by its value as one flat pattern, and recall leaves a side unknown."""
 
     kind: ClassVar[str] = "pairs"
@@ -68,6 +95,10 @@ class PairMemory(Drawable):
     def values(self) -> Patterns | None:
         """For plain labels, their codes."""
         return self.pairing.values if self.pairing else None
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return self.memory.recipe
 
     @property
     def key_size(self) -> int:
@@ -100,28 +131,19 @@ class PairMemory(Drawable):
 
     @cached_property
     def problem(self) -> str | None:
-        """If the memory cannot hold its pairs, or a key does not lead to its value: why, and what would help."""
-        if self.pairing is None or self.memory.problem:
-            return self.memory.problem
-        remedy = "more levels, fewer pairs or another seed" if self.levels < 16 else "fewer pairs or another seed"
-        return self._lost(
-            f"The pairs are fixed points, but the keys are too short or too alike. Use {remedy}, or order=2."
+        return self.memory.problem or self._lost(
+            "The pairs are fixed points, but these keys are too like others to pick theirs. "
+            f"Use {'more levels, ' if self.levels < USEFUL_LEVELS else ''}fewer pairs, longer keys or order=2."
         )
 
-    def _lost(self, why: str) -> str | None:
-        assert self.pairing is not None
+    def _lost(self, why: str, unstable: Any = False) -> str | None:
+        if self.pairing is None:
+            return None
         keys, values = self.pairing.keys, self.pairing.values
-        lost = np.flatnonzero((self.recall(keys).states[:, self.key_size :] != values.flat).any(axis=1))
+        lost = np.flatnonzero((self.recall(keys).states[:, self.key_size :] != values.flat).any(axis=1) | unstable)
         if not len(lost):
             return None
-        verb = "does not recall its value" if len(lost) == 1 else "do not recall their values"
-        return f"{len(lost):,} of {counted(len(keys), 'key')} {verb} ({name_some(keys, lost)}). {why}"
-
-    def checked(self) -> Self:
-        """This memory, after a warning if it has a `problem`."""
-        if self.problem:
-            warn(self.problem)
-        return self
+        return f"{len(lost):,} of {counted(len(keys), 'pair')} cannot be recalled ({name_some(keys, lost)}). {why}"
 
     def cues(self, keys: ArrayLike | None, values: Any) -> Patterns:
         """Keys followed by values, as `memory` takes them. A side that is None is unknown."""
@@ -170,13 +192,16 @@ class PairMemory(Drawable):
 
     def add(self, keys: ArrayLike, values: Any) -> Self:
         """A memory that also holds these pairs: the one that storing all at once would give."""
-        if self.pairing is None or self.memory.recipe is None:
+        if self.pairing is None or self.recipe is None:
             raise ValueError("This memory was made from weights, so it has no rule by which to add pairs.")
-        return self.learn(self.pairing.joined(keys, values), self.memory.recipe, self.memory.update).checked()
+        memory = self.learn(self.pairing.joined(keys, values), self.recipe, self.memory.update)
+        for damage in self.memory.damages:
+            memory = memory.damage(**asdict(damage))
+        return memory.checked()
 
-    def save(self, path: PathLike) -> None:
-        """Write a file for `hebbit.load`. A failed or interrupted write leaves an old file whole."""
-        write_record(path, self.to_record())
+    def damage(self, **faults: Any) -> Self:
+        """This memory on one faulty chip, as `Memory.damage` gives it."""
+        return replace(self, memory=self.memory.damage(**faults))
 
     def to_record(self) -> Record:
         _, inner, arrays = replace(self.memory, patterns=None).to_record()
@@ -198,15 +223,17 @@ class PairMemory(Drawable):
             return cls(memory, *shapes)
         keys, values = (restore_patterns(settings[side], arrays[side]) for side in ("keys", "values"))
         labels = plain_labels(settings["labels"])
-        if (keys.pattern_shape, values.pattern_shape) != shapes or len(labels or keys) != len(keys):
+        if (keys.pattern_shape, values.pattern_shape) != shapes:
             raise ValueError("the keys and values do not fit the neurons")
-        pairing = Pairing(keys, values, tuple(labels) if labels else None)
+        pairing = Pairing.labelled(keys, labels) if labels else Pairing(keys, values)
+        if not np.array_equal(pairing.values.flat, values.flat):
+            raise ValueError("the labels do not fit the values")
         return cls(replace(memory, patterns=pairing.patterns), *shapes, pairing)
 
     def __repr__(self) -> str:
         held = f"{counted(len(self.keys), 'pair')} of " if self.keys else ""
         values = "labels" if self.pairing and self.pairing.labels else shape_text(self.value_shape)
-        rule = f"{self.memory.recipe.rule} rule, " if self.memory.recipe else ""
+        rule = f"{self.recipe.rule} rule, " if self.recipe else ""
         return (
             f"<{type(self).__name__}: {held}{shape_text(self.key_shape)} to {values}, {rule}"
             f"{counted(self.levels, 'level')}, {counted(self.bits, 'bit')}>"

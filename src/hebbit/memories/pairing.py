@@ -1,4 +1,4 @@
-"""Keys with their values, checked and paired up, and the code that turns plain labels into bits."""
+"""Keys with their values, checked and paired up. Plain labels get a neuron each."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ from hebbit import checks
 from hebbit.checks import counted
 from hebbit.patterns import Patterns, as_patterns
 
-_NARROWEST_CODE = 32
-
 
 def copies_of(rows: np.ndarray) -> np.ndarray:
     """For each row, the index of the first that equals it."""
@@ -28,13 +26,6 @@ def same_count(keys: int, values: int, noun: str = "value") -> None:
         raise ValueError(
             f"Each key needs one {noun}, but there are {counted(keys, 'key')} and {counted(values, noun)}."
         )
-
-
-def label_codes(count: int) -> np.ndarray:
-    """Rows of a Hadamard matrix, so that any two differ in half their bits."""
-    width = max(_NARROWEST_CODE, 1 << count.bit_length())
-    odd = np.bitwise_count(np.arange(1, count + 1)[:, None] & np.arange(width)) & 1
-    return 1 - 2 * odd.astype(np.int8)
 
 
 def plain_labels(values: Any) -> list[Any] | None:
@@ -64,12 +55,12 @@ class Pairing:
             raise ValueError(f"Keys {names} are the same pattern, but their values differ. A key can have only one.")
 
     @classmethod
-    def of(cls, keys: Any, values: Any, pair_by: str | None = "order") -> Pairing:
+    def of(cls, keys: Any, values: Any, pair_by: str | None) -> Pairing:
         keys, labels = as_patterns(keys, "keys").replace(single=False), plain_labels(values)
         # A row of bits beside a single key is that key's pattern.
         if labels is not None and not (len(keys) == 1 and set(labels) <= {-1, 0, 1}):
             return cls.labelled(keys, labels)
-        return cls(keys, _in_order_of(keys, as_patterns(values, "values").replace(single=False), pair_by))
+        return cls(keys, in_order_of(keys, as_patterns(values, "values").replace(single=False), pair_by))
 
     @classmethod
     def labelled(cls, keys: Patterns, labels: list[Any]) -> Pairing:
@@ -77,8 +68,9 @@ class Pairing:
         if missing := [index for index, label in enumerate(labels) if label != label]:
             raise ValueError(f"Each key needs a label, but values[{missing[0]}] is nan.")
         places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
-        codes = label_codes(len(places))[[places[label] for label in labels]]
-        return cls(keys, Patterns(codes, labels), tuple(labels))
+        # A neuron for each label is recalled better than any code whose bits are shared among labels.
+        codes = np.array([places[label] for label in labels])[:, None] == np.arange(len(places))
+        return cls(keys, Patterns(np.where(codes, 1, -1), labels), tuple(labels))
 
     def joined(self, keys: Any, values: Any) -> Pairing:
         more = as_patterns(keys, "keys", shape=self.keys.pattern_shape)
@@ -113,10 +105,9 @@ class Pairing:
         return self.values[[self._first_with[label] for label in labels]].replace(single=np.ndim(values) == 0)
 
     def decode(self, signs: np.ndarray) -> np.ndarray:
-        """The label whose code each row is, give or take under a quarter of its bits, or else None."""
-        overlaps = signs.astype(np.float32) @ self.values.flat[list(self._first_with.values())].T.astype(np.float32)
-        labels = np.array([*self._first_with, None], object)
-        return labels[np.where(2 * overlaps.max(axis=1) > signs.shape[1], overlaps.argmax(axis=1), -1)]
+        """For each row, the label whose neuron alone is on, or else None."""
+        labels, on = np.array([*dict.fromkeys(self.labels or ()), None], object), signs > 0
+        return labels[np.where(on.sum(axis=1) == 1, on.argmax(axis=1), -1)]
 
 
 def _labels_only(values: Any) -> list[Any]:
@@ -126,7 +117,7 @@ def _labels_only(values: Any) -> list[Any]:
     return labels
 
 
-def _in_order_of(keys: Patterns, values: Patterns, pair_by: str | None) -> Patterns:
+def in_order_of(keys: Patterns, values: Patterns, pair_by: str | None) -> Patterns:
     """The values, sorted to meet their keys. None pairs by name if the two sides share any."""
     if pair_by is None:
         pair_by = "name" if keys.named and values.named and set(keys.labels) & set(values.labels) else "order"

@@ -4,15 +4,36 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from hebbit.memories.bam import BAM
 from hebbit.memories.pair_memory import PairMemory
 from hebbit.memories.pairing import Pairing
+from hebbit.rules.bipartite import whole_fault_map
 from hebbit.rules.recipe import Recipe
 
 __all__ = ["PairMemory", "associate"]
 
 
 def associate(
-    keys: ArrayLike, values: Any, *, pair_by: str | None = "order", update: str = "greedy", **options: Any
+    keys: ArrayLike,
+    values: Any,
+    *,
+    bipartite: bool = False,
+    pair_by: str | None = "order",
+    rule: str | None = None,
+    update: str | None = None,
+    **options: Any,
 ) -> PairMemory:
-    """A memory that gives each key's value, and each value's key."""
-    return PairMemory.learn(Pairing.of(keys, values, pair_by), Recipe(**options), update).checked()
+    """A memory that gives each key's value, and each value's key. Warns if it cannot hold them all.
+
+    values: patterns, or a plain label (text or a number) for each key.
+    bipartite: Kosko's BAM, whose only weights join key and value, and whose two layers update in turn.
+    pair_by: "order", or "name" to go by the patterns' labels. None goes by name if the two sides share any.
+    rule, update: as for `store`. The defaults are "robust" and "greedy", or "hebb" and "sequential" for a BAM.
+    options: the others of `store`: order, levels, quantizer, keep, select, stuck and seed.
+    """
+    pairing = Pairing.of(keys, values, pair_by)
+    if bipartite and options.get("stuck") is not None:
+        options["stuck"] = whole_fault_map(options["stuck"], (pairing.keys.neurons, pairing.values.neurons))
+    kind, usual_rule, usual_update = (BAM, "hebb", "sequential") if bipartite else (PairMemory, "robust", "greedy")
+    recipe = Recipe(usual_rule if rule is None else rule, **options)
+    return kind.learn(pairing, recipe, usual_update if update is None else update).checked()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class Recall(Drawable):
     stop: "fixed point", "cycle" or "step limit".
     match: the index of the stored pattern reached, or -1.
     outcome: "stored", "inverted" (a stored pattern's negative), "spurious" (another fixed point) or "unsettled".
-    nearest, distance: the closest stored pattern (if inverted, the one that was) and the bits that differ from it.
+    nearest, distance: the closest stored pattern (if inverted, the one that was) and the bits that differ from it,
+        or for real values the Euclidean distance.
     trace: a `Trace` for each cue, if asked for.
     """
 
@@ -47,6 +48,7 @@ class Recall(Drawable):
     cues: Patterns = field(kw_only=True)
     patterns: Patterns | None = field(kw_only=True)
     trace: Any = field(default=None, kw_only=True)
+    cue_patterns: Patterns | None = field(default=None, kw_only=True)  # the keys, if cues are not like `patterns`
 
     @property
     def converged(self) -> Any:
@@ -65,7 +67,7 @@ class Recall(Drawable):
     def __len__(self) -> int:
         return len(self.cues)
 
-    def __getitem__(self, index: int) -> Recall:
+    def __getitem__(self, index: int) -> Self:
         index = range(len(self))[index]
         if self.single:
             return self
@@ -73,6 +75,10 @@ class Recall(Drawable):
         parts = {name: getattr(self, name)[index].item() for name in names}
         trace = self.trace and self.trace[index]
         return replace(self, states=self.states[index], cues=self.cues[index], trace=trace, **parts)
+
+    def one_way(self) -> Recall:
+        """This recall as its pictures show it."""
+        return self
 
     def save_gif(self, path: PathLike) -> None:
         """Animate a recall that was made with `trace=True`."""
@@ -100,7 +106,7 @@ def _sentence(names: tuple[str, ...], outcome: str, stop: str, steps: int, neare
     after = f"after {counted(steps, 'step')}"
     if not names:
         return f"{'the' if stop == 'step limit' else 'a'} {stop} {after}"
-    away = f"{counted(distance, 'bit')} from {names[nearest]}"
+    away = f"{f'{distance:.3g}' if isinstance(distance, float) else counted(distance, 'bit')} from {names[nearest]}"
     place = {"stored": names[nearest], "inverted": f"{names[nearest]} inverted"}.get(outcome)
     if stop == "fixed point":
         return f"{place or f'a spurious state {away},'} {after}"

@@ -69,6 +69,7 @@ def draw_recall(result: Recall, most: int = 28, across: int | None = None) -> Fi
 def save_gif(result: Recall, path: PathLike, most: int = 12) -> None:
     if not result.trace:
         raise ValueError("An animation needs the course of the recall: call recall with trace=True.")
+    result = result.one_way()
     groups = recall_tiles(result, most)
     courses = [result[index].trace.states for index in range(len(groups))]
     longest = max(map(len, courses))

@@ -73,14 +73,15 @@ def sheet(groups: list[list[Tile]], width: int, blocks: bool) -> Text:
 def matrix(weights: np.ndarray, blocks: bool) -> Text:
     """Signs of the weights: red for positive, blue for negative, heavier for larger."""
     rows = weights[::2]
-    sizes = np.ceil(np.abs(rows) / max(1, np.abs(rows).max()) * 2).astype(int) * np.sign(rows)
+    sizes = (np.ceil(np.abs(rows) / (np.abs(rows).max() or 1) * 2) * np.sign(rows)).astype(int)
     characters = " ▓█░·" if blocks else " +#=-"  # negative sizes index from the end
     text = Text()
     for row in sizes.tolist():
         for size in row:
             text.append(characters[size], "red" if size > 0 else "blue")
         text.append("\n")
-    return text + Text(f"from {weights.min():,} {characters[-2:]} {characters[1:3]} to {weights.max():,}\n", "dim")
+    low, high = (format(end, "," if weights.dtype.kind == "i" else ".3g") for end in (weights.min(), weights.max()))
+    return text + Text(f"from {low} {characters[-2:]} {characters[1:3]} to {high}\n", "dim")
 
 
 def histogram(spread: Spread, blocks: bool) -> Text:

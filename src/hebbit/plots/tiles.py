@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.memories.pairing import Pairing
 from hebbit.memories.recall import Recall
 from hebbit.patterns import REALS, Patterns, as_patterns
 
@@ -47,27 +48,44 @@ def pattern_tiles(patterns: Patterns, most: int) -> list[list[Tile]]:
     return [[Tile(ink, label)] for ink, label in zip(inks(shown, patterns), shown.labels, strict=True)]
 
 
+def pair_tiles(pairing: Pairing, most: int) -> list[list[Tile]]:
+    """Each key beside its value, or under its plain label."""
+    keys, values = pattern_tiles(pairing.keys, most), pattern_tiles(pairing.values, most)
+    if pairing.labels:
+        return [[key._replace(caption=value.caption)] for [key], [value] in zip(keys, values, strict=True)]
+    return [key + value for key, value in zip(keys, values, strict=True)]
+
+
+def thinned(weights: np.ndarray, most: int) -> tuple[np.ndarray, str]:
+    """At most so many rows and columns of a matrix, evenly spaced, and a title."""
+    rows, columns = (-(-side // most) for side in weights.shape)
+    notes = [f", one {noun} in {step}" for noun, step in (("row", rows), ("column", columns)) if step > 1]
+    return weights[::rows, ::columns], "Weights" + "".join(notes)
+
+
 def state_inks(result: Recall, states: np.ndarray) -> np.ndarray:
-    """Some of a recall's states, drawn like its stored patterns."""
-    cues = result.cues
-    return inks(as_patterns(states, shape=cues.pattern_shape, binary=cues.coding != REALS), result.patterns)
+    """One cue's state, drawn like the stored patterns."""
+    is_real, shape = result.cues.coding == REALS, np.shape(states) or (1,)
+    return inks(as_patterns(np.reshape(states, shape), shape=shape, binary=not is_real), result.patterns)
 
 
 def recall_tiles(result: Recall, most: int) -> list[list[Tile]]:
     """For each cue: the cue, the answer, and the stored pattern nearest to the answer."""
-    groups = []
+    groups, result = [], result.one_way()
+    stored, keys = result.patterns, result.cue_patterns or result.patterns
     for index in range(min(len(result), most)):
-        one, stored = result[index], result.patterns
-        cue, answer = inks(one.cues, stored)[0], state_inks(result, one.states)[0]
+        one = result[index]
+        cue, answer = inks(one.cues, keys)[0], state_inks(result, one.states)[0]
         cue_name = f"cue {one.cues.labels[0] if one.cues.named else index}"
-        if stored is None:
+        if stored is None or keys is None:
             groups.append([Tile(cue, cue_name), Tile(answer, "answer")])
             continue
         target, binary = inks(stored[one.nearest], stored)[0], stored.coding != REALS
+        is_answer = one.match >= 0 or result.cue_patterns is not None
         groups.append(
             [
-                Tile(cue, cue_name, np.abs(cue - target) == 1 if binary else None),
-                Tile(answer, "answer" if one.match >= 0 else one.outcome, answer != target if binary else None),
+                Tile(cue, cue_name, np.abs(cue - inks(keys[one.nearest])[0]) == 1 if binary else None),
+                Tile(answer, "answer" if is_answer else one.outcome, answer != target if binary else None),
                 Tile(target, f"{'stored' if one.match >= 0 else 'near'} {stored.labels[one.nearest]}"),
             ]
         )

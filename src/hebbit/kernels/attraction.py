@@ -1,0 +1,182 @@
+"""The inner loops of the dense memory: which patterns matter to a state, and their weighted sum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.layout import LANES
+from hebbit.kernels.planes import Planes
+from hebbit.kernels.vectors import (
+    convert,
+    fill,
+    fma,
+    item,
+    lane_max,
+    lane_numbers,
+    lane_sum,
+    load,
+    lowest_bit,
+    mask_bits,
+    maximum,
+    store,
+    where,
+)
+
+TIE = 1e-10  # a smaller field, beside the nearest pattern's weight, is the rounding error of a true 0
+_RUN = 64  # patterns whose words stay in the cache together
+
+
+class Falloff(NamedTuple):
+    """Tables by D, a binary pattern's known bits less its overlap."""
+
+    logs: np.ndarray  # of its weight
+    rival: np.ndarray  # if it is the nearest: the largest D at which the others together might outweigh it
+    felt: np.ndarray  # and the largest at which they can change a sum at all
+
+
+@inline
+def _list_at_least(values: np.ndarray, least: int, places: np.ndarray) -> int:
+    count = 0
+    for start in range(0, len(values), LANES):
+        hits = mask_bits(load(values, start) >= least)
+        while hits:
+            places[count] = start + lowest_bit(hits)
+            hits &= hits - 1
+            count += 1
+    return count
+
+
+@inline
+def _word(bits: np.ndarray, pattern: int, word: int) -> int:
+    return item(bits, ((pattern >> 5) * bits.shape[2] + word) * LANES + (pattern & (LANES - 1)))
+
+
+@inline(forceinline=False)
+def _sum_on_bits(bits: np.ndarray, places: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """For each neuron, the total weight of the listed patterns in which it is +1."""
+    probes = fill(np.uint32(1)) << lane_numbers(fill(np.uint32(0)))
+    sums[:] = 0
+    for first in range(0, len(places), _RUN):
+        for word in range(bits.shape[2]):
+            total = load(sums, word * LANES)
+            for entry in range(first, min(first + _RUN, len(places))):
+                on = (fill(_word(bits, item(places, entry), word)) & probes) != 0
+                total = where(on, total + item(weights, entry), total)
+            store(sums, word * LANES, total)
+
+
+@kernel
+def attract_signs(
+    patterns: Planes,
+    count: int,
+    falloff: Falloff,
+    overlaps: np.ndarray,
+    states: np.ndarray,
+    nearest: np.ndarray,
+    sole: np.ndarray,
+) -> None:
+    """One update of padded `states`, in place, from their overlaps with `count` patterns.
+
+    `sole` marks those whose nearest pattern outweighs all others together, and so is the new state.
+    """
+    bits, lanes = patterns.bits, lane_numbers(fill(np.uint32(0)))
+    places, weights, sums = np.empty(count, np.int64), np.empty(count), np.empty(states.shape[1])
+    for row in range(len(states)):
+        state, overlap = states[row], overlaps[row]
+        overlap[count:] = -len(falloff.logs)
+        known = np.count_nonzero(state)
+        most = load(overlap, 0)
+        for start in range(LANES, len(overlap), LANES):
+            most = maximum(most, load(overlap, start))
+        top = lane_max(most)
+        least = known - top
+        rivals = _list_at_least(overlap, max(known - falloff.rival[least], -known), places)
+        for entry in range(rivals - 1, -1, -1):
+            if overlap[places[entry]] == top:
+                nearest[row] = places[entry]
+        if falloff.logs[least] == -np.inf:  # out of every pattern's reach
+            sole[row] = False
+            for neuron in range(len(state)):
+                state[neuron] = state[neuron] or -1
+            continue
+        total = 1.0
+        if rivals > 1:
+            rivals = _list_at_least(overlap, max(known - falloff.felt[least], -known), places)
+            for entry in range(rivals):
+                weights[entry] = math.exp(falloff.logs[known - overlap[places[entry]]] - falloff.logs[least])
+            total = weights[:rivals].sum()
+        sole[row] = total < 2 - TIE
+        if not sole[row]:
+            _sum_on_bits(bits, places[:rivals], weights, sums)
+        for word in range(bits.shape[2]):
+            signs = convert((fill(_word(bits, nearest[row], word)) >> lanes) & 1, np.int8) * 2 - 1
+            if not sole[row]:
+                field = load(sums, word * LANES) * 2 - total
+                signs = where(field > TIE, 1, where(field < -TIE, -1, signs))
+            store(state, word * LANES, signs)
+
+
+@inline
+def _half_distance(state: np.ndarray, pattern: np.ndarray) -> float:
+    """Half the squared distance over the entries of `state` that are not NaN, with no cancellation."""
+    totals, whole = fill(0.0), len(state) - len(state) % LANES
+    for start in range(0, whole, LANES):
+        gaps = convert(load(state, start), np.float64) - load(pattern, start)
+        gaps = where(gaps == gaps, gaps, 0)
+        totals = fma(gaps, gaps, totals)
+    total = lane_sum(totals)
+    for place in range(whole, len(state)):
+        gap = np.float64(state[place]) - pattern[place]
+        total += 0.0 if math.isnan(gap) else gap * gap
+    return total / 2
+
+
+@kernel
+def half_distances(states: np.ndarray, patterns: np.ndarray, out: np.ndarray) -> None:
+    for pattern in range(len(patterns)):
+        for row in range(len(states)):
+            out[row, pattern] = _half_distance(states[row], patterns[pattern])
+
+
+@kernel
+def screen_reals(
+    products: np.ndarray,
+    norms: np.ndarray,
+    error: float,
+    slack: np.ndarray,
+    reach: float,
+    states: np.ndarray,
+    patterns: np.ndarray,
+    nearest: np.ndarray,
+    sole: np.ndarray,
+) -> None:
+    """Find each state's nearest pattern, and whether no other is within `reach` of its half squared distance.
+
+    product - norm / 2 ranks the patterns, give or take `error` times the norm. Those that come within the
+    row's `slack` of the best are measured exactly. Rows are padded, `norms` (one row, or one a state) with inf.
+    """
+    width, places = products.shape[1], np.empty(products.shape[1], np.int64)
+    low, high = np.float32(-0.5 - error), np.float32(-0.5 + error)
+    for row in range(len(states)):
+        at, own = row * width, row % len(norms) * width
+        best = fill(np.float32(-np.inf))
+        for start in range(0, width, LANES):
+            best = maximum(fma(load(norms, own + start), low, load(products, at + start)), best)
+        bar = lane_max(best) - slack[row]
+        count = 0
+        for start in range(0, width, LANES):
+            far = mask_bits(fma(load(norms, own + start), high, load(products, at + start)) < bar)
+            near = ~far & ((1 << min(LANES, len(patterns) - start)) - 1)  # so an overflow rules out nothing
+            while near:
+                places[count] = start + lowest_bit(near)
+                near &= near - 1
+                count += 1
+        nearest[row], first, second = places[0], np.inf, np.inf
+        for pattern in places[: count if count > 1 else 0]:
+            half = _half_distance(states[row], patterns[pattern])
+            if half < first:
+                nearest[row] = pattern
+            first, second = min(first, half), min(second, max(first, half))
+        sole[row] = count == 1 or second - first > reach

@@ -1,0 +1,248 @@
+"""The energy of a dense memory, and one step down it, for binary and for real patterns.
+
+Everything follows from D, half the squared distance from a state to a pattern over the state's known entries.
+On N signs, D is N less their overlap.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hebbit.kernels.attraction import Falloff, attract_signs, half_distances, screen_reals
+from hebbit.kernels.layout import aligned, pad_rows, padded
+from hebbit.kernels.planes import Planes, add_products
+from hebbit.memories.pairing import copies_of
+
+_UNFELT = 37.0  # exp(-37) added to 1 is lost to rounding
+_HELD_SHARE = 0.99
+_SETTLED = 1e-8  # of the scale on which the weights change
+_SAMPLE = 63
+
+
+@dataclass(frozen=True)
+class Energy:
+    """-T ln(sum of exp(-D / T)) at a `temperature`, or -(sum of max(0, 1 - D / radius) ** n) at a `degree`.
+
+    Both are concave in D, so moving to the mean of the patterns, weighted by the slope, never raises them.
+    """
+
+    temperature: float | None
+    degree: int | None
+    radius: float
+
+    def log_slopes(self, halves: np.ndarray) -> np.ndarray:
+        """Up to a constant for each row; -inf for a pattern that is out of reach."""
+        with np.errstate(divide="ignore", over="ignore"):
+            if self.degree is None:
+                return (halves.min(axis=-1, keepdims=True) - halves) / self.temperature
+            return (self.degree - 1) * np.log1p(-np.minimum(halves / self.radius, 1))
+
+    def of(self, halves: np.ndarray, copies: np.ndarray) -> np.ndarray:
+        if self.degree is None:
+            return halves.min(axis=1) - self.temperature * np.log(np.exp(self.log_slopes(halves)) @ copies)
+        return -(np.maximum(1 - halves / self.radius, 0) ** self.degree) @ copies
+
+
+class Step(NamedTuple):
+    """One update of a batch. All but `states` describe the states before it."""
+
+    states: np.ndarray
+    nearest: np.ndarray
+    sole: np.ndarray  # the new state is the nearest pattern, which no other comes near to matching
+    moves: np.ndarray
+    held: np.ndarray  # if it does not move, it stands for its nearest pattern
+
+
+class Landscape(ABC):
+    """`cold`: so low a temperature that every pattern is certain to be a fixed point."""
+
+    energy: Energy
+    cold: bool
+    copies: np.ndarray  # for each column of `halves`
+    batch: int
+    batch_seconds: float
+
+    def _choose_energy(self, temperature: float | None, degree: int | None, radius: float, cold: float) -> None:
+        self.energy = Energy(cold if temperature is None and degree is None else temperature, degree, radius)
+        self.cold = self.energy.temperature is not None and self.energy.temperature <= cold
+
+    @abstractmethod
+    def halves(self, states: np.ndarray) -> np.ndarray:
+        """D from each state to each pattern."""
+
+    @abstractmethod
+    def step(self, states: np.ndarray) -> Step: ...
+
+
+class SignLandscape(Landscape):
+    """Patterns as one bit plane. States are int8 signs, 0 where unknown."""
+
+    def __init__(self, planes: Planes, count: int, neurons: int, temperature: float | None, degree: int | None) -> None:
+        self.planes, self.count, self.neurons, self.copies = planes, count, neurons, np.ones(count)
+        # One more wrong bit adds 2 to D, and so makes a pattern lighter than 1 / 4P of a nearer one.
+        self._choose_energy(temperature, degree, neurons, 2 / math.log(4 * count))
+        logs = self.energy.log_slopes(np.arange(2.0 * neurons + 1))
+        if self.energy.temperature is not None and self.energy.temperature < 1 / 400:
+            logs = -400 * np.arange(2.0 * neurons + 1)  # as sharp as doubles can tell, and finite
+        ends = (
+            np.searchsorted(-logs, span - logs, "right") - 1 for span in math.log(2 * count) + np.array([0, _UNFELT])
+        )
+        self._falloff = Falloff(logs, *ends)
+        self.batch = max(4, min(256, (1 << 17) // count), min(32, (1 << 22) // count))
+        self.batch_seconds = self.batch * (2e-7 + count * (2e-10 + 1e-12 * neurons))
+
+    def _overlaps(self, rows: np.ndarray) -> np.ndarray:
+        overlaps = aligned((len(rows), padded(self.count)), np.int32)
+        add_products(self.planes, 0, rows, overlaps)
+        return overlaps
+
+    def halves(self, states: np.ndarray) -> np.ndarray:
+        known = np.count_nonzero(states, axis=1)[:, None]
+        return (known - self._overlaps(pad_rows(states))[:, : self.count]).astype(float)
+
+    def step(self, states: np.ndarray) -> Step:
+        rows, nearest, sole = pad_rows(states), np.empty(len(states), np.int64), np.empty(len(states), bool)
+        overlaps = self._overlaps(rows)
+        attract_signs(self.planes, self.count, self._falloff, overlaps, rows, nearest, sole)
+        new, held = rows[:, : self.neurons], overlaps[np.arange(len(rows)), nearest] == self.neurons
+        return Step(new, nearest, sole, (new != states).any(axis=1), held)
+
+
+class _Frame(NamedTuple):
+    """Patterns less their centre and times a scale, so that a matrix product gives distances with little loss."""
+
+    centre: np.ndarray
+    scale: float
+    rows: np.ndarray
+    norms: np.ndarray
+
+    @classmethod
+    def around(cls, patterns: np.ndarray, centre: np.ndarray, scale: float, dtype: type, count: int) -> "_Frame":
+        rows: np.ndarray = np.zeros((count, patterns.shape[1]), dtype)
+        np.multiply(patterns - centre.astype(np.result_type(patterns, dtype)), scale, out=rows[: len(patterns)])
+        return cls(centre, scale, rows, np.einsum("pn,pn->p", rows, rows)[None])
+
+    def products(self, states: np.ndarray, squares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The states' squared norms, their products with the patterns, and the patterns' squared norms.
+
+        With the `squares` of the rows, all three count only the entries of each state that are known.
+        """
+        placed = np.multiply(states - self.centre, self.scale, out=np.empty(states.shape, self.rows.dtype))
+        norms = self.norms
+        if squares is not None:
+            known = ~np.isnan(placed)
+            placed[~known], norms = 0, known.astype(placed.dtype) @ squares.T
+        return np.einsum("cn,cn->c", placed, placed), placed @ self.rows.T, norms
+
+
+class RealLandscape(Landscape):
+    """States are floats, NaN where unknown.
+
+    A float32 product, with a bound on its error, rules out most patterns. Where more than one is left, the step
+    is taken in float64.
+    """
+
+    def __init__(self, patterns: np.ndarray, temperature: float | None, degree: int | None) -> None:
+        self.firsts, copies = np.unique(copies_of(patterns), return_counts=True)
+        self.patterns = patterns if len(copies) == len(patterns) else patterns[self.firsts]
+        self.patterns.flags.writeable = False
+        self.copies, (count, neurons) = copies.astype(float), self.patterns.shape
+        self._centre = np.quantile(self.patterns[:: -(-count // _SAMPLE)], 0.5, axis=0, method="lower")
+        ordered = np.sort(self.patterns, axis=0)
+        self._span = float((ordered[-1] - ordered[0].astype(float)).max()) or 1.0
+        # No two patterns are closer than the finest step between two values of one entry.
+        gaps = np.diff(ordered, axis=0)
+        finest = float(gaps.min(where=gaps > 0, initial=self._span))
+        if np.abs(ordered[[0, -1]]).max().item() > 1e100 or self._span < 1e-100:
+            raise ValueError("patterns must be below 1e100 and differ by more than 1e-100 in size. Rescale them.")
+        self._unfelt = _UNFELT + math.log(len(patterns))
+        self._choose_energy(
+            temperature, degree, self._radius() if degree else 0, max(finest**2 / 4 / self._unfelt, 1e-300)
+        )
+        self.cold &= finest > 1e-140
+        self.batch = max(8, min(256, (1 << 22) // count), min(64, (1 << 24) // count))
+        self.batch_seconds = self.batch * (1e-9 * neurons + count * (2e-10 + 2e-11 * neurons))
+
+    def _radius(self) -> float:
+        """Twice the largest squared distance from the mean, so that each pattern reaches every other."""
+        offsets = self._exact.rows - self.copies @ self._exact.rows / self.copies.sum()
+        return 2 * float(np.einsum("pn,pn->p", offsets, offsets).max()) or 1.0
+
+    @cached_property
+    def _rough(self) -> _Frame:
+        scale: Any = np.float64(math.ldexp(1, -math.frexp(self._span)[1]))
+        scale = scale.item() if 1e-30 < scale < 1e30 else scale  # a plain float keeps float32 arithmetic
+        frame = _Frame.around(self.patterns, self._centre, scale, np.float32, padded(len(self.patterns)))
+        frame.norms[0, len(self.patterns) :] = np.inf
+        return frame
+
+    @cached_property
+    def _exact(self) -> _Frame:
+        return _Frame.around(self.patterns, self._centre.astype(float), 1.0, np.float64, len(self.patterns))
+
+    @cached_property
+    def _rough_squares(self) -> np.ndarray:
+        return self._rough.rows**2
+
+    @cached_property
+    def _exact_squares(self) -> np.ndarray:
+        return self._exact.rows**2
+
+    @cached_property
+    def _spread(self) -> float:
+        """The usual D between two patterns."""
+        return float(self._exact.norms.mean())
+
+    @property
+    def _width(self) -> float:
+        """The change of D over which a weight falls by about e."""
+        return self.energy.temperature or self.energy.radius / (self.energy.degree or 1)
+
+    def halves(self, states: np.ndarray) -> np.ndarray:
+        frame = self._exact
+        if frame.norms.max() > 1e6 * self._width:  # a product's rounding would show in the weights
+            halves = np.empty((len(states), len(self.patterns)))
+            half_distances(np.ascontiguousarray(states), self.patterns, halves)
+            return halves
+        own, halves, norms = frame.products(states, self._exact_squares if np.isnan(states).any() else None)
+        halves -= norms / 2
+        return np.maximum(np.subtract(own[:, None] / 2, halves, out=halves), 0, out=halves)
+
+    def _screen(self, states: np.ndarray, nearest: np.ndarray, sole: np.ndarray) -> None:
+        frame, reach = self._rough, self._unfelt * self._width
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = self._rough_squares if np.isnan(states.max()) else None
+            own, products, norms = frame.products(states, squares)
+            norms[:, len(self.patterns) :] = np.inf
+            error = (states.shape[1] + 16) * 2.0**-24
+            slack = 2 * error * own.astype(float) + reach * frame.scale**2 + 1e-30
+        screen_reals(products, norms, error, slack, reach, states, self.patterns, nearest, sole)
+
+    def step(self, states: np.ndarray) -> Step:
+        nearest, sole = np.zeros(len(states), np.int64), np.zeros(len(states), bool)
+        if self.cold or (self.energy.degree is None and self._unfelt * self._width < self._spread):
+            self._screen(states, nearest, sole)
+        new = self.patterns[nearest].astype(states.dtype, copy=False)
+        moves, held = (new != states).any(axis=1), sole.copy()
+        if len(rest := np.flatnonzero(~sole)):
+            old = states[rest]
+            halves = self.halves(old)
+            nearest[rest] = best = halves.argmin(axis=1)
+            weights = self.energy.log_slopes(halves)
+            tops = weights[np.arange(len(rest)), best]
+            reached = tops > -np.inf
+            weights -= np.where(reached, tops, 0)[:, None]
+            np.exp(np.maximum(weights, -600, out=weights), out=weights)  # smaller ones would be slow subnormals
+            weights *= self.copies
+            totals = weights.sum(axis=1)
+            means = weights @ self._exact.rows / totals[:, None] + self._centre
+            new[rest] = np.where(reached[:, None], means, np.where(np.isnan(old), self._centre, old))
+            rounding = 2 * np.finfo(states.dtype).eps * (np.abs(means) + np.abs(self._centre))
+            least = _SETTLED * min(math.sqrt(self._width), self._span)
+            moves[rest] = (np.abs(new[rest] - old) > least + rounding).any(axis=1)
+            held[rest] = reached & (self.copies[best] >= _HELD_SHARE * totals)
+        return Step(new, self.firsts[nearest], sole, moves, held)
