@@ -1,11 +1,15 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hebbit
 import reference
+from hebbit.formats.records import read_record, write_record
 from reference import random_signs
 
 pytestmark = pytest.mark.filterwarnings("ignore::hebbit.StorageWarning")
@@ -19,7 +23,12 @@ MEMORIES = {
     "fine": lambda: hebbit.store(PATTERNS, rule="storkey"),
     "lopsided": lambda: hebbit.Memory.from_weights(LOPSIDED.sum(axis=2), np.arange(35)),
     "lopsided triples": lambda: hebbit.Memory.from_weights(LOPSIDED + LOPSIDED.swapaxes(1, 2)),
+    "pruned": lambda: hebbit.store(PATTERNS, rule="projection", levels=5, keep=0.5),
+    "two orders": lambda: hebbit.store(PATTERNS, order=2, levels=3, keep=0.1),
+    "faulty": lambda: hebbit.store(PATTERNS, levels=3, stuck=np.where(np.eye(35, k=3), 1, np.nan)).damage(open=0.1),
 }
+# Written by format 1, with what each memory gave then. They are never to be written again.
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.mark.parametrize("name", MEMORIES)
@@ -63,3 +72,34 @@ def test_a_harmed_file_is_refused(harm, message, tmp_path):
     path.write_bytes(harm(path.read_bytes()))
     with pytest.raises(ValueError, match=message):
         hebbit.load(path)
+
+
+@pytest.mark.parametrize("name", MEMORIES)
+def test_a_file_of_the_first_format_still_loads_whole(name):
+    stem = f"hopfield-{name.replace(' ', '-')}"
+    memory = hebbit.load(SAVED / f"{stem}.hebbit")
+    with np.load(SAVED / "hopfield.npz") as then:
+        assert np.array_equal(memory.fields(then["cues"]), then[f"{stem} fields"])
+        assert np.array_equal(memory.recall(then["cues"]).states, then[f"{stem} states"])
+        assert memory.bits == then[f"{stem} bits"]
+    if not name.startswith("lopsided"):
+        assert memory.patterns.labels == tuple("abcdeé")
+        assert memory.patterns.shape == (6, 5, 7)
+
+
+@given(st.sampled_from(sorted(SAVED.glob("*.hebbit"))), st.floats(0, 0.999), st.integers(0, 7))
+def test_any_flipped_bit_is_noticed(tmp_path, file, place, bit):
+    data = bytearray(file.read_bytes())
+    data[int(place * len(data))] ^= 1 << bit
+    (tmp_path / "m").write_bytes(data)
+    with pytest.raises(ValueError, match=r"damaged|not a hebbit memory|Upgrade hebbit"):
+        hebbit.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("array", ["bias", "patterns", "weights1"])
+def test_sizes_that_disagree_are_refused_even_with_a_right_checksum(tmp_path, array):
+    record = read_record(SAVED / "hopfield-robust.hebbit")
+    record.arrays[array] = record.arrays[array][..., :-1]
+    write_record(tmp_path / "m", record)
+    with pytest.raises(ValueError, match="do not fit the neurons"):
+        hebbit.load(tmp_path / "m")

@@ -1,6 +1,7 @@
 """Printing results, as text or as JSON."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -57,11 +58,13 @@ def say_how_read(patterns: Patterns, noun: str = "pattern") -> None:
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Before the work starts: each output has its folder and is none of the inputs."""
+    """Before the work starts: each output can be written and is none of the inputs."""
     sources = [source.file for path in inputs if path for source in sources_in(path)[0]]
     for output in (path.expanduser() for path in outputs if path):
         if not output.parent.is_dir():
             raise ValueError(f"Cannot write {output}: there is no folder {output.parent}.")
+        if not os.access(output if output.exists() else output.parent, os.W_OK):
+            raise ValueError(f"Cannot write {output}: {'it' if output.exists() else 'its folder'} is read-only.")
         if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
             raise ValueError(f"Cannot write {output}: it is one of the inputs. Choose another name.")
 

@@ -17,13 +17,22 @@ PathLike = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only once the block has ended well."""
     target = Path(path).expanduser()
-    if target.exists() and not target.is_file():  # a device or a pipe has no old contents to lose
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    is_device = target.exists() and not target.is_file()  # or a pipe: it has no old contents to lose
+    try:
+        with target.open("wb") if is_device else _draft_of(target.resolve()) as stream:
+            yield stream
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[BinaryIO]:
+    if target.exists() and not os.access(target, os.W_OK):  # renaming would get past the protection
+        raise PermissionError("it is read-only")
     draft = target.with_name(f".hebbit-{secrets.token_hex(6)}.part")
     try:
         with draft.open("xb") as stream:
@@ -33,8 +42,6 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    except OSError as error:
-        raise type(error)(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
         if draft.exists():
             draft.unlink()
