@@ -90,6 +90,10 @@ def load_mat(data: bytes) -> dict[str, Any]:
     check_size(sum(8 * math.prod(shape) for _, shape, _ in listing), 2)
     with damage_reported("MATLAB file"):
         contents = scipy.io.loadmat(io.BytesIO(data), simplify_cells=True)
+        stacks = {
+            name: shape for name, shape, kind in listing if len(shape) > 2 and kind not in ("cell", "struct", "char")
+        }
+        contents |= {name: np.reshape(contents[name], shape) for name, shape in stacks.items()}  # it drops sides of 1
         return {
             name: value.toarray() if scipy.sparse.issparse(value) else value
             for name, value in contents.items()

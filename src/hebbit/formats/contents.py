@@ -13,6 +13,7 @@ from hebbit.formats import containers, pictures
 from hebbit.formats.columns import NoTableError
 from hebbit.formats.folders import Source
 from hebbit.formats.grids import is_drawing, read_grids, without_cells
+from hebbit.formats.printed import made_plain
 from hebbit.formats.records import MEMORY_MARK
 from hebbit.formats.shaping import Found, Sides, arrange, two_readings
 from hebbit.formats.tables import read_numbers, read_table, sample_of
@@ -52,9 +53,11 @@ def read_array(source: Source) -> np.ndarray:
 
 
 def _read_text(text: str, separator: str | None, binary: bool, shape: Sides | None) -> Found:
-    drawing = without_cells(text, sample_of(text))
-    if drawing is not text or (separator is None and is_drawing(sample_of(text))):
-        return read_grids(drawing, shape)
+    sample = sample_of(text)
+    if binary or not re.search(r"\d[ ,;\t]+\d", sample):  # among real numbers, 10 and 11 are no rows of marks
+        drawing = without_cells(text, sample)
+        if drawing is not text or (separator is None and is_drawing(sample)):
+            return read_grids(drawing, shape)
     return read_table(text, binary, shape, separator)
 
 
@@ -119,14 +122,7 @@ def _json_or_text(text: str, ending: str) -> Any:
         except ValueError:
             if ending in (".json", ".jsonl"):
                 raise
-    start = text[:2000]
-    if re.search(r"(?m)^[\s\[{]*[\[{]\s*-?\d\.?[\s,]", start):  # rows as a program prints them
-        if re.search(r"[\[{][^\[\]{}\n]*\d[^\[\]{}\n]*\n[^\[\]{}]*[\]}]", start) and "[[" in start:
-            text = re.sub(r"\[[^\[\]]*\]", lambda row: row[0].replace("\n", " "), text)  # NumPy wraps long ones
-        return re.sub(r"(?m)[\[\]{}]|(?<=[\]}])[,;]+[ \t]*$", "", text)
-    if re.search(r"1-1", start) and re.search(" 1", start) and re.fullmatch(r"(?:[ -]1|\n)+\s*[ -]?", start):
-        return text.replace("-1", " -1")  # printed two characters wide
-    return text
+    return made_plain(text, sample_of(text))
 
 
 def _tables_in(workbook: bytes, read_sheet: TableReader, wanted: str | None) -> dict[str, Found]:

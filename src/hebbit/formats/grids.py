@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import statistics
 from collections import Counter
 from typing import NamedTuple
 
@@ -84,8 +85,8 @@ def decode_marks(rows: list[str]) -> np.ndarray | None:
         return None
     has_off = not used.isdisjoint(_OFF)
     on = _ON + (_RINGS if has_off or used.isdisjoint(_ON) else "")  # X against O, but O against a dot
-    if used == {"0"} and " " in text:
-        on = "0"
+    if used.isdisjoint(on) and (len(used) > 1 or " " in text):
+        on = "0"  # the only mark with any ink
     codes = text.translate({ord(mark): "\2" if mark == "?" else "\1" if mark in on else "\0" for mark in _MARKS})
     meanings = np.array([-1, 1, np.nan], np.float32) if "?" in text else np.array([-1, 1], np.int8)
     return meanings[np.frombuffer(codes.encode(), np.uint8)].reshape(len(rows), len(rows[0]))
@@ -112,7 +113,7 @@ def read_grids(text: str, shape: Sides | None) -> Found:
         return arranged._replace(labels=titles) if len(arranged.values) == len(grids) == 1 else arranged
     if len(grids) == 1 and (stated := shape_in_header(numbers, height, width)):
         return arrange(whole, stated)
-    if len(grids) == 1 and marks <= set("01?") and not space_is_off and not looks_like_a_picture(height, width):
+    if len(grids) == 1 and marks <= set("01+-?") and not space_is_off and not looks_like_a_picture(height, width):
         return whole._replace(how="one a line")
     if len(grids) == 1 and height > 4 * width and width > 2:
         raise ValueError(
@@ -221,7 +222,11 @@ def _spaced_grids(lines: list[str], marks: set[str], shape: Sides | None) -> tup
     height = max((len(block.rows) for part in parts for block in _blocks(part)), default=0)
     if is_told := shape is not None and len(shape) == 2:
         height, width = shape  # type: ignore[misc, unused-ignore]
-    margin = min(_leading_blanks(part.rows) for part in parts) if len(parts) > 1 else 0
+    # Blank lines below every title are rows as far as the grids have room for them.
+    drawn = [[at for at, row in enumerate(part.rows) if row] for part in parts]
+    margin = (
+        max(0, min(min(rows[0] for rows in drawn), max(rows[-1] + 1 for rows in drawn) - height)) if parts[1:] else 0
+    )
     titles, grids = [], []
     for part in parts:
         for at, row in enumerate(part.rows):
@@ -243,17 +248,14 @@ def _spaced_grids(lines: list[str], marks: set[str], shape: Sides | None) -> tup
 
 
 def _mark_lookalike_titles(rows: list[str | None]) -> None:
-    """Where most grids have a title after a blank line, a lone mark in that place is one too, as X is among Xs."""
-    starts = [at for at, row in enumerate(rows[:-1]) if row != "" and rows[at + 1] and (at == 0 or rows[at - 1] == "")]
-    titled = sum(rows[at] is None for at in starts)
-    if titled > 1 and 2 * titled > len(starts):
-        for at in starts:
+    """Where titles are evenly spaced, a lone mark in the place of one is a title too, as X is among Xs."""
+    titles = [at for at, row in enumerate(rows) if row is None]
+    spacings = [later - earlier for earlier, later in itertools.pairwise(titles) if later - earlier > 2]
+    if spacings:
+        spacing = min(statistics.multimode(spacings))
+        for at in range(titles[-1] % spacing, len(rows) - 1, spacing):
             if len(rows[at] or "") == 1:
                 rows[at] = None
-
-
-def _leading_blanks(rows: list[str]) -> int:
-    return next(at for at, row in enumerate(rows) if row)
 
 
 def _cut_evenly(rows: list[str], height: int, may_touch: bool) -> list[list[str]]:

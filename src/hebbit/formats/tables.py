@@ -117,6 +117,7 @@ class _Table:
         self.count = self.text_lines = 0
         self.breaks: dict[int, tuple[int, str]] = {}  # for the row that starts a block: its line, and any title
         self.titled = False  # a title, and not just a comment, splits the rows
+        self.number_title: tuple[int, Row] | None = None  # the last, and the count of rows before it
         for row in self.layout.above:
             self._add_break(row)
         line = self.layout.start
@@ -130,6 +131,8 @@ class _Table:
     def found(self) -> Found:
         if not self.count:
             raise ValueError("it holds no row of values")
+        if self.number_title and self.number_title[0] == self.count:  # it heads nothing, so it is a row cut short
+            self._check(self.number_title[1])
         values, labels, layout = np.concatenate(self.parts), self.labels, self.layout
         skipped = [counted(self.text_lines, "line") + " of text"] * bool(self.text_lines)
         if labels and _is_total(labels[-1]) and len(values) > 2 and np.allclose(values[:-1].sum(axis=0), values[-1]):
@@ -235,13 +238,15 @@ class _Table:
         layout, filled = self.layout, row.filled
         if not filled:
             return not (self.keep_empty_rows and len(row.cells) == layout.width > 1)
-        if filled == [name for name in layout.header if name] or not cells.title_text("".join(filled)):
+        if any(filled == earlier.filled for earlier in layout.above[-3:]) or not cells.title_text("".join(filled)):
             return True
         if layout.label is not None:  # a row that was cut short must not pass for a title
             return len(row.cells) == 1 and " " in filled[0] and not is_data(row, False) and self.separator != " "
         if len(filled) == 1 and cells.number(filled[0]) is not None:
-            after_a_gap = self.count in self.breaks and layout.width > 2 and filled[0].isdecimal()
-            is_title = after_a_gap and (len(row.cells) == 1 or (self.bits and filled[0] == row.cells[0]))
+            is_expected = self.count in self.breaks or self.breaks.get(0, (0, ""))[1].isdecimal()
+            is_title = is_expected and layout.width > 2 and filled[0].isdecimal()
+            is_title &= len(row.cells) == 1 or (self.bits and filled[0] == row.cells[0])
+            self.number_title = (self.count, row) if is_title else None
         else:
             words = sum(cells.number(cell) is None for cell in filled)
             is_title = 2 * words >= len(filled) and (len(filled) == 1 or len(filled) != layout.width)

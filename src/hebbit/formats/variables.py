@@ -141,6 +141,14 @@ def _could_be_bits(values: np.ndarray) -> bool:
 
 def choose(variables: dict[str, Found], bits: bool, shape: Sides | None, wanted: str | None) -> Found:
     """The patterns: the one array that can be, or several of one shape."""
+    classes = variables.get("y")
+    if (
+        wanted is None
+        and classes
+        and classes.values.ndim == 1
+        and any(found.values.ndim > 1 and len(found.values) == len(classes.values) for found in variables.values())
+    ):
+        variables = {"labels" if name == "y" else name: found for name, found in variables.items()}
     arrays = _arrays_in(variables)
     chosen = arrays if wanted is None else {wanted: named(variables, wanted)}
     if bits and len(chosen) > 1:
