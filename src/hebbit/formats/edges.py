@@ -39,7 +39,7 @@ def _count(field: str) -> int:
     return int(field.partition(".")[0])
 
 
-def is_edge_list(text: str, graph_expected: bool) -> bool:
+def is_edge_list(text: str, kind: str | None) -> bool:
     """Two numbers above rows of three. Rows of two are points, unless a graph is expected or they fit their header."""
     rows = [fields for _, fields in itertools.islice(_rows(text), _SAMPLE_LINES)]
     if not rows or len(rows[0]) != 2 or not re.match(r"[-+]?\d", rows[0][0]):
@@ -48,8 +48,8 @@ def is_edge_list(text: str, graph_expected: bool) -> bool:
         return _is_header(rows[0]) or all(len(row) != 3 or _is_header(row[:2]) for row in rows[1:])
     if not all(map(_is_header, rows)) or (len(rows) == 2 and _count(rows[0][1]) != 1):
         return False
-    if graph_expected:
-        return True
+    if kind is not None:
+        return kind == "max-cut"
     nodes, edges = map(_count, rows[0])
     if all(1 <= _count(end) <= nodes for row in rows[1:] for end in row) and edges == sum(1 for _ in _rows(text)) - 1:
         raise ValueError("it reads as a graph without weights, and as points. Give kind='max-cut' or kind='tour'")

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from hebbit import checks
+from hebbit.formats.containers import check_size
 from hebbit.formats.edges import is_edge_list, read_edges
+from hebbit.formats.folders import source_at
 from hebbit.formats.problem import KINDS, Problem, check_cities, straight_distances
-from hebbit.formats.reading import read_matrix
+from hebbit.formats.reading import _naming, read_matrix
+from hebbit.formats.tables import read_numbers
 from hebbit.formats.tsplib import is_tsplib, read_tsplib
 from hebbit.formats.writing import PathLike
 
@@ -23,33 +26,31 @@ def read_problem(path: PathLike, *, kind: str | None = None) -> Problem:
     """
     if kind is not None:
         checks.choice("kind", kind, KINDS)
-    file = Path(path).expanduser()
-    try:
-        problem = _read_text(file, kind)
-    except ValueError as error:
-        raise ValueError(f"Cannot read {file}: {str(error).rstrip('.')}.") from None
+    source = source_at(Path(path))
+    with _naming(source):
+        problem = None if source.variable else _read_text(source.file, kind)
     if problem is None:
-        table = read_matrix(file)
-        try:
+        table = read_matrix(path)
+        with _naming(source):
             problem = _from_table(table, kind)
-        except ValueError as error:
-            raise ValueError(f"Cannot read {file}: {str(error).rstrip('.')}.") from None
-    return replace(problem, kind=kind or problem.kind, name=problem.name or file.stem)
+    return replace(problem, kind=kind or problem.kind, name=problem.name or source.file.stem)
 
 
 def _read_text(file: Path, kind: str | None) -> Problem | None:
-    """None for a table, or for a file that is no text."""
-    if not file.is_file():
+    """None for what `read_matrix` is to read."""
+    check_size(file.stat().st_size, _WORKING_FACTOR)
+    if not file.is_file() and not file.is_fifo():
         return None
-    checks.fits_in_memory(_WORKING_FACTOR * file.stat().st_size, "its text", "Split the problem.")
     text = file.read_text("utf-8-sig", "replace")
     if "\0" in text[:4096]:
         return None
     if is_tsplib(text):
         return read_tsplib(text)
-    if kind != "tour" and is_edge_list(text, kind == "max-cut"):
+    if is_edge_list(text, kind):
+        if kind == "tour":
+            raise ValueError("it is a list of edges, which gives no tour")
         return read_edges(text, kind or "max-cut")
-    return None
+    return _from_table(read_numbers(text), kind) if file.is_fifo() else None  # a pipe cannot be read again
 
 
 def _from_table(table: np.ndarray, kind: str | None) -> Problem:

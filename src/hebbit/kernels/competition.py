@@ -38,6 +38,7 @@ class Ring(NamedTuple):
     fields: np.ndarray  # scratch for one position
     noise: np.ndarray  # added to the fields in units of the temperature, from random places
     turns: np.ndarray  # the positions as integers, in any order
+    active: np.ndarray  # scratch for as many integers as items
 
 
 @inline
@@ -52,17 +53,26 @@ def _exp(x: Vec) -> Vec:
 @inline
 def _send(ring: Ring, position: int) -> None:
     ways, items, width = ring.costs.shape
+    count = 0
+    for first in range(0, width, LANES):
+        active = mask_bits(load(ring.outputs, position * width + first) > _SILENT)
+        while active:
+            ring.active[count] = first + lowest_bit(active)
+            active &= active - 1
+            count += 1
+    # Two vectors at a time, so that a sum need not wait for the last. An odd one out is done twice.
     for way in range(ways):
-        for place in range(0, width, LANES):
-            total = fill(np.float32(0))
-            for first in range(0, width, LANES):
-                active = mask_bits(load(ring.outputs, position * width + first) > _SILENT)
-                while active:
-                    source = first + lowest_bit(active)
-                    active &= active - 1
-                    row = load(ring.costs, (way * items + source) * width + place)
-                    total = fma(row, item(ring.outputs, position * width + source), total)
-            store(ring.messages, (way * len(ring.outputs) + position) * width + place, total)
+        for place in range(0, width, 2 * LANES):
+            beside = min(place + LANES, width - LANES)
+            total = other = fill(np.float32(0))
+            for index in range(count):
+                source = item(ring.active, index)
+                row, output = (way * items + source) * width, item(ring.outputs, position * width + source)
+                total = fma(load(ring.costs, row + place), output, total)
+                other = fma(load(ring.costs, row + beside), output, other)
+            row = (way * len(ring.outputs) + position) * width
+            store(ring.messages, row + place, total)
+            store(ring.messages, row + beside, other)
 
 
 @kernel

@@ -68,6 +68,7 @@ class CompetitiveNetwork:
             np.empty_like(outputs[0]),
             self.noise * np.float32(settings.noise),
             np.arange(len(outputs)),
+            np.arange(self.items),
         )
         count, stride = len(settings.temperatures), math.ceil(_WORK_OF_A_CALL / (costs.size * len(outputs)))
         began, halt = time.perf_counter(), threads.halt_flag()

@@ -65,6 +65,8 @@ def competitive_tour(
     costs, spacing = _reduced(distances)
     network, critical = CompetitiveNetwork(costs), _critical_temperature(costs)
     even_prices = -costs.mean(axis=0) - costs.mean(axis=1)
+    # On a longer ring a city that is wanted twice takes longer to give way.
+    stretch = math.sqrt(max(1, cities / 60))
     with budget.sparing_compilation():
         compile_kernel()
 
@@ -76,11 +78,11 @@ def competitive_tour(
         cold = between(0.04, 0.15)
         if best is not None and best.prices is not None and random.random() < _REHEATED:
             outputs, prices = np.eye(cities)[best.choice], best.prices
-            hot, sweeps = between(0.6, 4), _SWEEPS // 2
+            hot, sweeps = between(0.6, 4), int(stretch * _SWEEPS / 2)
         else:
             outputs, prices = np.full((cities, cities), 1 / cities), even_prices
-            hot, sweeps = critical * between(0.5, 1), _SWEEPS
-        penalty, evenness = between(0.9, 3), random.random()
+            hot, sweeps = critical * between(0.5, 1), int(stretch * _SWEEPS)
+        penalty, evenness = stretch * between(0.9, 3), random.random()
         falling = hot * (cold / hot) ** np.linspace(0, 1, sweeps)
         freezing = np.arange(_FREEZING)
         settings = Settings(

@@ -46,19 +46,19 @@ def tour(
     """A short round trip, by a continuous Hopfield-Tank network with a neuron for each city and stop.
 
     `distances` is a square matrix (row to column; a triangle stands for both ways), a `Problem`, or (x, y) rows.
-    The budget is `seconds`, or `restarts` for a repeatable run; with neither, about a second's restarts.
+    The budget is `seconds`, or `restarts` for a repeatable run; with neither, a second or two of restarts.
     `method="1985"` is the original network with its fixed penalties. `polish="2-opt"` then undoes crossings.
     """
     budget = Budget(seconds)
     checks.choice("method", method, METHODS)
-    if polish is not None:
+    if polish not in (None, False):
         checks.choice("polish", "2-opt" if polish is True else polish, POLISHES)
     matrix, coordinates = _map_of(distances, coordinates)
     cities = len(matrix)
     if restarts is not None:
         restarts = checks.whole("restarts", restarts, 1)
     else:
-        restarts = 2**62 if budget.limited else int(np.clip(5e7 / cities**3, 2, 400))
+        restarts = 2**62 if budget.limited else int(np.clip(2e6 / cities**2, 2, 400))
     if cities <= 3:
         order = min(np.arange(cities), np.arange(cities)[::-1], key=lambda order: length_of(matrix, order))
         lengths = np.array([length_of(matrix, order)])

@@ -47,7 +47,7 @@ def tour_figure(tour: Tour) -> Figure:
         markeredgewidth=0,
         markersize=5 if len(points) <= 200 else 2.5,
     )
-    if len(points) <= 60:
+    if len(points) <= 30:
         for city, point in enumerate(points):
             axes.annotate(str(city), point, (3, 3), textcoords="offset points", fontsize=8, color=GREY)
     polished = f" ({tour.network_length:.7g} before polish)" if tour.length < tour.network_length else ""

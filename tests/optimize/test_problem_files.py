@@ -1,0 +1,205 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from hebbit import optimize
+
+GRAPH = "4 3 \n1 2 1\n2 3 -2.5\n4 1 3\n"
+WEIGHTS = [[0, 1, 0, 3], [1, 0, -2.5, 0], [0, -2.5, 0, 0], [3, 0, 0, 0]]
+CITIES = """NAME : box
+TYPE : TSP
+DIMENSION : 4
+EDGE_WEIGHT_TYPE : EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 4 2.5
+3 4 0
+4 0 2.5
+EOF
+"""
+EXPLICIT = "DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {}\nEDGE_WEIGHT_SECTION\n{}\n"
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(text, **options):
+        Path("problem").write_bytes(text.encode())
+        return optimize.read("problem", **options)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GRAPH,
+        "\ufeff" + GRAPH.replace("\n", "\r\n"),
+        "# made by hand\nc more\n\n" + GRAPH.replace("\n2", "  % note\n\n2").strip(),
+        GRAPH.replace(" ", ","),
+        GRAPH.replace(" ", ";").replace(".", ","),
+        GRAPH.replace(" ", "\t"),
+    ],
+)
+def test_an_edge_list_reads_as_people_save_it(read, text):
+    problem = read(text)
+    assert (problem.describe(), np.asarray(problem).tolist()) == ("a graph of 4 nodes and 3 edges", WEIGHTS)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 30))
+def test_a_written_graph_reads_back(tmp_path, seed, nodes):
+    random = np.random.default_rng(seed)
+    weights = np.triu(random.normal(size=(nodes, nodes)) * (random.random((nodes, nodes)) < 0.3), 1)
+    lines = [f"{i + 1} {j + 1} {weights[i, j]}\n" for i, j in random.permutation(np.argwhere(weights))]
+    (tmp_path / "graph").write_text(f"{nodes} {len(lines)}\n" + "".join(lines))
+    assert np.array_equal(optimize.read(tmp_path / "graph"), weights + weights.T)
+
+
+def test_kind_settles_what_a_file_cannot(read):
+    assert np.asarray(read("3 2\n1 2\n3 2\n", kind="max-cut")).tolist() == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    assert read("3 2\n1 2\n3 2\n", kind="tour").coordinates.tolist() == [[3, 2], [1, 2], [3, 2]]
+    assert np.asarray(read("2 2\n1 1 -1\n2 1 5\n", kind="qubo")).tolist() == [[-1, 0], [5, 0]]
+    assert optimize.solve(read("0,1,2\n1,0,4\n2,4,0\n", kind="tour")).length == 7
+    with pytest.raises(ValueError, match="kind='tour' if it holds distances"):
+        optimize.solve(read("0,1,2\n1,0,4\n2,4,0\n"))
+
+
+@pytest.mark.parametrize(
+    ("metric", "first", "second", "distance"),
+    [
+        ("EUC_2D", "0 0", "1.5 2", 3),  # 2.5 rounds up, not to even
+        ("EUC_2D", "0 0", "1 1", 1),
+        ("CEIL_2D", "0 0", "1 1", 2),
+        ("ATT", "0 0", "10 0", 4),  # the root of 10, rounded up
+        ("ATT", "0 0", "30 10", 10),
+        ("GEO", "0 0", "0 0.30", 56),  # half a degree of the equator is 55.7 km
+        ("GEO", "-0.45 7", "0.45 7", 167),  # a degree and a half of a meridian is 166.99 km
+        ("MAN_2D", "0 0", "1.2 2.4", 4),
+        ("MAX_2D", "0 0", "1.2 2.4", 2),
+        ("EUC_3D", "0 0 0", "2 3 6", 7),
+    ],
+)
+def test_tsplib_rounds_by_its_own_rules(read, metric, first, second, distance):
+    problem = read(f"DIMENSION: 2\nEDGE_WEIGHT_TYPE: {metric}\nNODE_COORD_SECTION\n2 {second}\n1 {first}\n")
+    assert np.asarray(problem).tolist() == [[0, distance], [distance, 0]]
+    assert problem.coordinates[0].tolist() == [float(value) for value in first.split()]
+
+
+@pytest.mark.parametrize(
+    ("layouts", "numbers"),
+    [
+        ("FULL_MATRIX", "9999 1 2 3 1 0\n4 5 2 4 0 6 3 5 6 0"),
+        ("UPPER_ROW LOWER_COL", "1 2 3 4 5 6"),
+        ("LOWER_ROW UPPER_COL", "1 2\n4 3 5 6"),
+        ("UPPER_DIAG_ROW LOWER_DIAG_COL", "0 1 2 3 0 4 5 0 6 0"),
+        ("LOWER_DIAG_ROW UPPER_DIAG_COL", "0 1 0 2 4 0 3 5 6 0\n EOF\n\n"),
+    ],
+)
+def test_every_explicit_layout_gives_the_same_matrix(read, layouts, numbers):
+    for layout in layouts.split():
+        problem = read(EXPLICIT.format(layout, numbers))
+        assert np.asarray(problem).tolist() == [[0, 1, 2, 3], [1, 0, 4, 5], [2, 4, 0, 6], [3, 5, 6, 0]]
+
+
+@pytest.mark.parametrize(
+    "text", ["0,0\n3,4\n2.5,0\n0,4\n", "1,0,0\n2,3,4\n3,2.5,0\n4,0,4\n", "city;x;y\nA;0;0\nB;3;4\nC;2,5;0\nD;0;4\n"]
+)
+def test_coordinates_give_unrounded_distances(read, text):
+    problem = read(text)
+    assert (problem.kind, np.asarray(problem)[0].tolist()) == ("tour", [0, 5, 2.5, 4])
+
+
+def test_a_matrix_may_leave_one_triangle_empty(read):
+    assert np.asarray(read("-1,2,3\n,-4,5\n,,6\n")).tolist() == [[-1, 2, 3], [0, -4, 5], [0, 0, 6]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (GRAPH.replace("-2.5", "x"), "line 3 has 'x' where a finite number belongs"),
+        (GRAPH.replace("-2.5", "nan"), "line 3 has 'nan' where a finite number belongs"),
+        (GRAPH.replace(" -2.5", ""), "line 3 must give two nodes and a weight, but has 2 values"),
+        (GRAPH.replace("2 3", "\n2 5"), "line 4 names node 5, but they count from 1 to 4"),
+        (GRAPH.replace("2 3", "0 3"), "line 3 names node 0, but they count from 1 to 4"),
+        (GRAPH.replace("2 3", "3 3"), "line 3 joins a node to itself. If these are a QUBO's entries, give kind='qubo'"),
+        (GRAPH.replace("4 1", "2 1"), "line 4 repeats the pair of line 2"),
+        (GRAPH + "1 3 1\n", "line 1 announces 3 edges, but there are more, from line 5 on"),
+        (GRAPH.replace("4 3", "4 4"), "line 1 announces 4 edges, but the file ends after 3"),
+        (f"{10**12} 1\n1 2 1\n", "the header on line 1 has 1,000,000,000,000 variables, but the limit is 100,000,000"),
+        (f"5 {10**12}\n", "the header on line 1 has 1,000,000,000,000 couplings, but the limit is 1,000,000,000"),
+        ("3 2\n1 2\n3 2\n", "it reads as a graph without weights, and as points. Give kind='max-cut' or kind='tour'"),
+        (
+            CITIES.replace(": 4", f": {10**12}"),
+            "the DIMENSION on line 3 has 1,000,000,000,000 cities, but the limit is 2,000",
+        ),
+        (CITIES.replace(": 4", ": 5"), "the coordinates end on line 9, after 4 of 5 cities"),
+        (CITIES.replace(": 4", ": 3"), "line 9 names city 4, but the DIMENSION is 3"),
+        (CITIES.replace("3 4 0", "2 4 0"), "line 8 repeats city 2 of line 7"),
+        (CITIES.replace("3 4 0", "3 4"), "line 8 must give a city's number and 2 coordinates, but has 2 values"),
+        (CITIES.replace(": TSP", ": CVRP"), "line 2 has the TYPE 'CVRP', but hebbit reads TSP, ATSP"),
+        (CITIES.replace("DIMENSION : 4\n", ""), "it ends on line 9 with no DIMENSION"),
+        (
+            EXPLICIT.format("UPPER_ROW", "1 2 3\n4"),
+            "the distances end on line 6, after 4 of the 6 that UPPER_ROW has for 4 cities",
+        ),
+        (
+            EXPLICIT.format("UPPER_ROW", "1 2 3\n4 5 6 7"),
+            "line 6 has more distances than the 6 that UPPER_ROW has for 4 cities",
+        ),
+    ],
+)
+def test_a_malformed_file_is_refused_with_its_line(read, text, message):
+    with pytest.raises(ValueError) as refusal:
+        read(text)
+    assert str(refusal.value) == f"Cannot read problem: {message}."
+
+
+@settings(max_examples=200)
+@pytest.mark.filterwarnings("error")
+@given(
+    st.sampled_from([GRAPH, CITIES, EXPLICIT.format("UPPER_ROW", "1 2 3 4 5 6")]),
+    st.integers(0, 120),
+    st.integers(0, 9),
+    st.text(" \n:,.-0129e#x", max_size=4),
+)
+def test_a_damaged_file_is_read_or_clearly_refused(read, text, place, cut, inserted):
+    place %= len(text)
+    try:
+        assert np.isfinite(read(text[:place] + inserted + text[place + cut :]).matrix.sum())
+    except ValueError as error:
+        assert str(error).startswith("Cannot read problem: ")
+
+
+def test_solve_cuts_a_graph_and_draws_the_search(run):
+    Path("graph").write_text(GRAPH)
+    status, output, errors = run("solve", "graph", "--sweeps", 50, "-o", "search.png")
+    assert (status, errors.splitlines()[0]) == (0, "Read a graph of 4 nodes and 3 edges.")
+    assert output.startswith("Cut      4\nEnergy   -6.5\n") and output.endswith("State    +---\n")
+    assert Image.open("search.png").width > 500
+
+
+def test_solve_gives_a_qubos_minimum_as_json(run):
+    Path("q.csv").write_text("-1,2,0\n0,-3,2\n0,0,-1\n")
+    result = json.loads(run("solve", "q.csv", "--sweeps", 50, "--json")[1])
+    assert (result["kind"], result["energy"], result["state"]) == ("qubo", -3, [0, 1, 0])
+
+
+@pytest.mark.parametrize("text", [CITIES, EXPLICIT.format("UPPER_ROW", "5 4 3 3 4 5")])
+def test_solve_draws_a_tour_with_or_without_coordinates(run, text):
+    Path("box.tsp").write_text(text)
+    status, output, _ = run("solve", "box.tsp", "--restarts", 8, "--polish", "2-opt", "-o", "tour.svg")
+    picture, facts = output.split("Length", 1)
+    assert (status, picture.count("o"), facts.split()[:4]) == (0, 4, ["14", "Network", "length", "14"])
+    assert "Length 14" in Path("tour.svg").read_text()
+
+
+def test_solve_refuses_an_option_of_the_other_kind_of_problem(run):
+    Path("box.tsp").write_text(CITIES)
+    status, _, errors = run("solve", "box.tsp", "--levels", 4)
+    assert (status, errors.splitlines()[-1]) == (2, "Error: --levels 4 does not apply to a tour of 4 cities.")
