@@ -26,7 +26,7 @@ def saved(tmp_path):
 
 
 @given(
-    size=st.tuples(st.integers(1, 7), st.integers(8, 20)),
+    size=st.tuples(st.integers(1, 7), st.integers(8, 20) | st.integers(70, 200)),
     spelling=st.sampled_from(SPELLINGS),
     separator=st.sampled_from([",", ", ", ";", "\t", " ", "  "]),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
@@ -46,7 +46,11 @@ def test_a_table_reads_back_however_it_is_written(saved, round_, size, spelling,
     lines = [separator.join(row) for row in rows]
     if "gap" in extras:
         lines.insert(1 + ("header" in extras), "")
-    lines = ["My patterns", ""] * ("title" in extras) + ["# saved by me, 2024"] * ("comment" in extras) + lines
+    lines = (
+        ["My patterns", ""] * ("title" in extras)
+        + ["# saved by me, 2024"] * (seed % 600) * ("comment" in extras)
+        + lines
+    )
     text = "\ufeff" * ("mark" in extras) + line_end.join(lines) + line_end * ("end" in extras)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tables, "_PIECE", 1 if "pieces" in extras else 1000)
@@ -153,6 +157,7 @@ def test_a_text_has_its_plain_meaning(saved, text, expected, labels):
         ("1,0,1\n0,1,0,1\n1,0,0,0\n", "line 1 has 3 cells"),
         ("A,1,0,1\nB,0,1,0\nC\n", "line 3 has 1 cell,"),
         ("3\n1 0 1 1\n0 1 0 1\n1", "line 4 has 1 cell,"),
+        ("1 -1 11 1 -1\n", "line 1, column 3 is '11'"),
         ("2,0,1,1\n0,1,0,1\n1,1,0,1\n", "line 1, column 1 is '2'"),
         ("#REF!,0,1,1\n0,1,0,1\n1,1,0,1\n", "line 1, column 1 is '#REF!'"),
         ("n,a,b\nA,x,1\nB,0,1\nC,1,1\n", "line 2, column 2 is 'x'"),

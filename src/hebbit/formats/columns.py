@@ -43,7 +43,7 @@ def find_layout(head: list[Row], tail: list[Row], bits: bool) -> Layout:
     if not any(is_row):
         if bits and any(is_data(row, False) and len(row.filled) > 3 for row in head):
             return find_layout(head, tail, False)  # so that the first wrong value is named
-        if bits or not any(len(row.cells) > 1 for row in head) or head[-1].filled:
+        if bits or not head or len(head[-1].cells) < 2 or head[-1].filled:
             raise NoTableError("it holds no table of numbers and no drawn grid")
         is_row = [len(row.cells) > 1 and not row.filled for row in head]  # a matrix of empty cells
     widths: Counter[int] = Counter()
@@ -56,7 +56,7 @@ def find_layout(head: list[Row], tail: list[Row], bits: bool) -> Layout:
             for at, row in enumerate(head)
             if (is_row[at] and not _is_size_line(row, width, bits)) or _is_faulty_row(row, width, bits)
         ),
-        0,
+        is_row.index(True),
     )
     if _is_numbered_header(head[first:], bits):
         first += 1
@@ -102,7 +102,7 @@ def _is_faulty_row(row: Row, width: int, bits: bool) -> bool:
 def _is_numbered_header(rows: list[Row], bits: bool) -> bool:
     """Columns headed 0, 1, 2 and so on. Among real numbers that needs a second sign."""
     cells, below = rows[0].cells, [row.cells for row in rows[1:] if row.filled]
-    if not below:
+    if not below or not cells:
         return False
     has_corner = not cells[0].strip() or number(cells[0]) is None
     names = [cell for cell in cells[has_corner:] if cell.strip()]

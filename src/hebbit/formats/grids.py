@@ -41,12 +41,14 @@ def is_drawing(sample: str) -> bool:
         words = re.findall(r"[^\s,;]+", line)
         if not line.strip("-_ \t"):
             continue
-        if _is_marks(line) and not all(_BIT.fullmatch(word) for word in words):
+        bits = sum(bool(_BIT.fullmatch(word)) for word in words)
+        has_a_slip = 3 * bits > 2 * len(words) and ("-1" in words or "0" in words)
+        if _is_marks(line) and bits < len(words) and not has_a_slip:
             drawn += len(line.strip())
         elif not line.strip("1 "):
             only_ones.add(line.rstrip())
         elif 2 * sum(number(word) is not None for word in words) > len(words):
-            is_bits = all(_BIT.fullmatch(word) for word in words)
+            is_bits = bits == len(words)
             has_off_values |= is_bits and line.strip() != "0"
             tabular += len(line.strip()) if is_bits or len(words) > 3 or "," in line else 1
     if len(only_ones) > 1 and not has_off_values:

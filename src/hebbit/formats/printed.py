@@ -3,7 +3,7 @@
 import re
 
 _BIT = r"[-+]?[01](?:\.0*)?"
-_ROW_END = re.compile(r"(?m)^([^;\n]*\d[ ,\t]+[^;\n]*\d) *; *$")
+_ROW_END = re.compile(r"(?m)^[^;\n]*\d[ ,\t]+[^;\n]*\d *; *$")
 # "A 1,0,1" or "1,0,1;A". A label such as "Pattern 1" looks the same, but not on three lines and more.
 _LABEL_BEFORE = re.compile(rf"(?m)^([^,\n]*[^\s,:;=])[ \t:;=]+({_BIT},)")
 _LABEL_AFTER = re.compile(rf"(?m)(, *{_BIT})[ \t:;=]+([^\s,#%/][^,\n]*)$")
@@ -17,7 +17,7 @@ def made_plain(text: str, sample: str) -> str:
     if "1-1" in sample and " 1" in sample and re.fullmatch(r"(?:[ -]1|\n)+\s*[ -]?", sample):
         return text.replace("-1", " -1")  # each value two characters wide
     if ";" in sample and len(_ROW_END.findall(sample)) == sample.count(";"):
-        return _ROW_END.sub(r"\1", text)  # MATLAB's row ends
+        return re.sub(r"(?m); *$", "", text)  # MATLAB's row ends
     rows = len(re.findall(r"(?m)^.*\d *,", sample))
     for pattern in _LABEL_BEFORE, _LABEL_AFTER:
         found = [match[0] for match in pattern.finditer(sample)]

@@ -16,17 +16,21 @@ from hebbit.formats.shaping import Found, Sides, arrange, looks_like_a_picture, 
 
 _PIECE = 1 << 18  # characters parsed at a time
 _SAMPLE = 1 << 13
+_SAMPLE_ROWS, _SAMPLE_WIDTH = 40, 200
 _LONG_LINE = 1 << 22
 
 
 def sample_of(text: str) -> str:
     """The start of a text, with long lines cut short: enough to tell its kind."""
     lines: list[str] = []
-    start = 0
-    while start < len(text) and len(lines) < 60:
+    start = rows = 0
+    while start < len(text) and rows < _SAMPLE_ROWS and len(lines) < 20 * _SAMPLE_ROWS:
         stop = _after_lines(text, 1, start)
-        lines.append(text[start:stop] if stop - start < 200 else text[start : start + 200].replace('"', "") + "\n")
-        start = stop
+        line = text[start : min(stop, start + _SAMPLE_WIDTH)]
+        if stop - start > _SAMPLE_WIDTH:  # half a number, such as "-", would look like a mark
+            line = re.sub(r"[ ,;\t][^ ,;\t]{0,30}$", "", line.replace('"', "").rstrip("\n")) + "\n"
+        lines.append(line)
+        start, rows = stop, rows + (bool(line.strip()) and not cells.is_comment(line))
     return "".join(lines)
 
 
@@ -78,8 +82,8 @@ def _after_lines(text: str, count: int, start: int = 0) -> int:
 def _sample_rows(text: str, separator: str) -> tuple[list[Row], list[Row]]:
     head_end = max(_after_lines(text, 1, _SAMPLE), _after_lines(text, 3))
     head = list(cells.split_rows(text[:head_end], separator))
-    if sum(is_data(row, False) for row in head) < 2:  # long rows below many titles
-        head_end = _after_lines(text, 8, head_end)
+    while head_end < len(text) and len(head) < 2000 and sum(is_data(row, False) for row in head) < 2:  # many titles
+        head_end = _after_lines(text, len(head), head_end)
         head = list(cells.split_rows(text[:head_end], separator))
     # Sorted labels can look like bits at the start.
     tail = text[max(head_end, _after_lines(text, 1, max(0, len(text) - _SAMPLE))) :]
