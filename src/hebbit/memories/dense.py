@@ -119,7 +119,8 @@ class DenseMemory(Kind):
         stable = np.ones(len(self.patterns), bool)
 
         def check(rows: slice) -> None:
-            step = self._landscape.step(self._as_states(self.patterns[rows].flat))
+            flat = self.patterns[rows].flat
+            step = self._landscape.step(flat.astype(self._state_type(flat)))
             stable[rows] = ~step.moves if self.binary else step.held
 
         if not self._landscape.cold:
@@ -138,15 +139,19 @@ class DenseMemory(Kind):
             "Leave it out to hold them all."
         )
 
-    def _as_states(self, flat: np.ndarray) -> np.ndarray:
-        """A copy in the type that the steps need: float32 will do only if they end at float32 patterns."""
+    def _state_type(self, flat: np.ndarray) -> np.dtype:
+        """float32 will do only for steps that end at float32 patterns."""
         if self.binary:
-            return flat.copy()
-        return flat.astype(np.result_type(flat, self.patterns.flat) if self._landscape.cold else float)
+            return flat.dtype
+        return np.result_type(flat, self.patterns.flat if self._landscape.cold else float)
 
     def _gate(self, values: ArrayLike, name: str) -> Patterns:
         given = as_patterns(values, name, shape=self.shape, unknown=True, binary=self.binary)
-        if given.flat.dtype == np.float64 and len(given) and np.fmax.reduce(np.abs(given.flat), None) > 1e120:
+        if (
+            given.flat.dtype == np.float64
+            and len(given)
+            and np.abs([np.fmax.reduce(given.flat, None), np.fmin.reduce(given.flat, None)]).max() > 1e120
+        ):
             raise ValueError(f"{name} must be below 1e120 in size.")
         return given
 
@@ -181,7 +186,7 @@ class DenseMemory(Kind):
             other = replace(self, given_temperature=temperature, degree=None)
             return other.recall(cues, max_steps=max_steps, trace=trace)
         given = self._gate(cues, "cues")
-        descent = Descent(self._landscape, self._as_states(given.flat), max_steps, trace)
+        descent = Descent(self._landscape, given.flat, self._state_type(given.flat), max_steps, trace)
         self._each_batch(len(given), lambda rows: descent.run(rows, given.has_unknown), "Recalling")
         states, nearest, stored = descent.states, descent.nearest, descent.held
         if not self.binary:

@@ -10,18 +10,21 @@ _STEP_LIMIT = 100
 
 
 class Descent:
-    """Cues on their way down a landscape, in place. Batches may run side by side."""
+    """Cues on their way down a landscape. Batches may run side by side."""
 
-    def __init__(self, landscape: Landscape, states: np.ndarray, max_steps: int | None, trace: bool) -> None:
-        self.landscape, self.states = landscape, states
+    def __init__(
+        self, landscape: Landscape, cues: np.ndarray, dtype: np.dtype, max_steps: int | None, trace: bool
+    ) -> None:
+        self.landscape, self.cues, self.states = landscape, cues, np.empty(cues.shape, dtype)
         self.limit = _STEP_LIMIT if max_steps is None else checks.whole("max_steps", max_steps)
-        self.steps, self.nearest = np.zeros((2, len(states)), np.int64)
-        self.settled, self.held, self.arrived = np.zeros((3, len(states)), bool)
-        self.courses: list[list[np.ndarray]] = [[] for _ in states] if trace else []
+        self.steps, self.nearest = np.zeros((2, len(cues)), np.int64)
+        self.settled, self.held, self.arrived = np.zeros((3, len(cues)), bool)
+        self.courses: list[list[np.ndarray]] = [[] for _ in cues] if trace else []
 
     def run(self, rows: slice, filling: bool) -> None:
         """With `filling`, the first update sets only the unknown entries and counts as no step."""
         live, old, halt = np.arange(rows.start, rows.stop), self.states[rows], halt_flag()
+        old[:] = self.cues[rows]
         while len(live) and not halt[0]:
             new, self.nearest[live], sole, moves, self.held[live] = self.landscape.step(old)
             if filling:

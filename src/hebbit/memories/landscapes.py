@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -112,31 +112,43 @@ class SignLandscape(Landscape):
         return Step(new, nearest, sole, (new != states).any(axis=1), held)
 
 
-class _Frame(NamedTuple):
-    """Patterns less their centre and times a scale, so that a matrix product gives distances with little loss."""
+class _Frame:
+    """Patterns less a centre and times a scale, so that a matrix product gives distances with little loss."""
 
-    centre: np.ndarray
-    scale: float
-    rows: np.ndarray
-    norms: np.ndarray
+    def __init__(self, patterns: np.ndarray, centre: np.ndarray, scale: float, dtype: type, room: int) -> None:
+        self.centre, self.scale, self.is_plain = centre, scale, scale == 1 and not centre.any()
+        self.rows: np.ndarray = np.zeros((room, patterns.shape[1]), dtype)
+        self.rows[: len(patterns)] = self._placed(patterns)
+        self.norms = np.einsum("pn,pn->p", self.rows, self.rows)[None]
 
-    @classmethod
-    def around(cls, patterns: np.ndarray, centre: np.ndarray, scale: float, dtype: type, count: int) -> "_Frame":
-        rows: np.ndarray = np.zeros((count, patterns.shape[1]), dtype)
-        np.multiply(patterns - centre.astype(np.result_type(patterns, dtype)), scale, out=rows[: len(patterns)])
-        return cls(centre, scale, rows, np.einsum("pn,pn->p", rows, rows)[None])
+    def _placed(self, values: np.ndarray) -> np.ndarray:
+        if not self.is_plain:
+            values = np.subtract(values, self.centre, dtype=np.result_type(values, self.centre, self.rows))
+        return (values if self.scale == 1 else values * np.float64(self.scale)).astype(self.rows.dtype, copy=False)
 
-    def products(self, states: np.ndarray, squares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return self.rows**2
+
+    def products(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The states' squared norms, their products with the patterns, and the patterns' squared norms.
 
-        With the `squares` of the rows, all three count only the entries of each state that are known.
+        All three count only known entries, so with unknown ones the last has a row for each state.
         """
-        placed = np.multiply(states - self.centre, self.scale, out=np.empty(states.shape, self.rows.dtype))
-        norms = self.norms
-        if squares is not None:
+        placed, norms = self._placed(states), self.norms
+        own = np.vecdot(placed, placed)
+        if np.isnan(own).any():
             known = ~np.isnan(placed)
-            placed[~known], norms = 0, known.astype(placed.dtype) @ squares.T
-        return np.einsum("cn,cn->c", placed, placed), placed @ self.rows.T, norms
+            placed, norms = np.where(known, placed, 0), known.astype(placed.dtype) @ self._squares.T
+            own = np.vecdot(placed, placed)
+        return own, placed @ self.rows.T, norms
+
+
+def _centre_of(sample: np.ndarray) -> np.ndarray:
+    """The median, or else zeros if these patterns are near enough to the origin as they are."""
+    median = np.sort(sample, axis=0)[len(sample) // 2]
+    usual = np.median(np.abs(sample - median.astype(float)).sum(axis=1))
+    return median if np.abs(median).sum(dtype=float) > 3 * usual else np.zeros_like(median)
 
 
 class RealLandscape(Landscape):
@@ -151,7 +163,7 @@ class RealLandscape(Landscape):
         self.patterns = patterns if len(copies) == len(patterns) else patterns[self.firsts]
         self.patterns.flags.writeable = False
         self.copies, (count, neurons) = copies.astype(float), self.patterns.shape
-        self._centre = np.quantile(self.patterns[:: -(-count // _SAMPLE)], 0.5, axis=0, method="lower")
+        self._centre = _centre_of(self.patterns[:: -(-count // _SAMPLE)])
         ordered = np.sort(self.patterns, axis=0)
         self._span = float((ordered[-1] - ordered[0].astype(float)).max()) or 1.0
         # No two patterns are closer than the finest step between two values of one entry.
@@ -174,23 +186,12 @@ class RealLandscape(Landscape):
 
     @cached_property
     def _rough(self) -> _Frame:
-        scale: Any = np.float64(math.ldexp(1, -math.frexp(self._span)[1]))
-        scale = scale.item() if 1e-30 < scale < 1e30 else scale  # a plain float keeps float32 arithmetic
-        frame = _Frame.around(self.patterns, self._centre, scale, np.float32, padded(len(self.patterns)))
-        frame.norms[0, len(self.patterns) :] = np.inf
-        return frame
+        scale = 1.0 if 1e-6 < self._span < 1e6 else math.ldexp(1, -math.frexp(self._span)[1])
+        return _Frame(self.patterns, self._centre, scale, np.float32, padded(len(self.patterns)))
 
     @cached_property
     def _exact(self) -> _Frame:
-        return _Frame.around(self.patterns, self._centre.astype(float), 1.0, np.float64, len(self.patterns))
-
-    @cached_property
-    def _rough_squares(self) -> np.ndarray:
-        return self._rough.rows**2
-
-    @cached_property
-    def _exact_squares(self) -> np.ndarray:
-        return self._exact.rows**2
+        return _Frame(self.patterns, self._centre, 1.0, np.float64, len(self.patterns))
 
     @cached_property
     def _spread(self) -> float:
@@ -208,15 +209,14 @@ class RealLandscape(Landscape):
             halves = np.empty((len(states), len(self.patterns)))
             half_distances(np.ascontiguousarray(states), self.patterns, halves)
             return halves
-        own, halves, norms = frame.products(states, self._exact_squares if np.isnan(states).any() else None)
+        own, halves, norms = frame.products(states)
         halves -= norms / 2
         return np.maximum(np.subtract(own[:, None] / 2, halves, out=halves), 0, out=halves)
 
     def _screen(self, states: np.ndarray, nearest: np.ndarray, sole: np.ndarray) -> None:
         frame, reach = self._rough, self._unfelt * self._width
         with np.errstate(over="ignore", invalid="ignore"):
-            squares = self._rough_squares if np.isnan(states.max()) else None
-            own, products, norms = frame.products(states, squares)
+            own, products, norms = frame.products(states)
             norms[:, len(self.patterns) :] = np.inf
             error = (states.shape[1] + 16) * 2.0**-24
             slack = 2 * error * own.astype(float) + reach * frame.scale**2 + 1e-30
@@ -240,7 +240,7 @@ class RealLandscape(Landscape):
             weights *= self.copies
             totals = weights.sum(axis=1)
             means = weights @ self._exact.rows / totals[:, None] + self._centre
-            new[rest] = np.where(reached[:, None], means, np.where(np.isnan(old), self._centre, old))
+            new[rest] = np.where(reached[:, None], means, np.where(np.isnan(old), self.patterns[best], old))
             rounding = 2 * np.finfo(states.dtype).eps * (np.abs(means) + np.abs(self._centre))
             least = _SETTLED * min(math.sqrt(self._width), self._span)
             moves[rest] = (np.abs(new[rest] - old) > least + rounding).any(axis=1)

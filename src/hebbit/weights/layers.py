@@ -104,11 +104,9 @@ class Layers(Network):
 
     def _unknown_layer(self, cues: np.ndarray) -> int | None:
         """The layer of which no cue knows anything, if all know the whole of the other."""
-        known = np.count_nonzero(cues)
-        for layer, span in enumerate(self._spans):
-            if known == cues.size - cues[:, span].size and not cues[:, span].any():
-                return layer
-        return None
+        layer = int(len(cues) > 0 and cues[0, 0] != 0)
+        known = cues[:, self._spans[1 - layer]]
+        return layer if np.count_nonzero(cues) == known.size and known.all() else None
 
     def run(
         self,
@@ -126,10 +124,12 @@ class Layers(Network):
             return super().run(cues, update, max_steps, temperature, seed, trace, first, then)
         limit = step_limit(update, self.neurons) if max_steps is None else checks.whole("max_steps", max_steps)
         steps, stops = np.zeros(len(cues), np.int64), np.full(len(cues), FIXED_POINT, np.int8)
-        run, halt, sources = Run(cues.copy(), steps, stops, None), halt_flag(), self._field_sources
+        states = aligned((len(cues), padded(self.neurons)), np.int8, zeroed=False)
+        halt, sources = halt_flag(), self._field_sources
 
         def job(start: int, stop: int) -> None:
-            live = np.arange(start, stop)
+            live, batch = np.arange(start, stop), states[start:stop]
+            batch[:, : self.neurons], batch[:, self.neurons :] = cues[start:stop], 0
             layers = [pad_rows(cues[start:stop, span]) for span in self._spans]
             # Turns 2 and 3 are the first sweep. The turn before the known layer's fills in the other.
             for turn in itertools.count(2 - unknown):
@@ -137,15 +137,16 @@ class Layers(Network):
                 span = self._spans[layer]
                 follow_fields(sources[layer](layers[1 - layer]), span.stop - span.start, layers[layer], changed)
                 if not changed.all():
-                    live, layers = live[changed], [states[changed] for states in layers]
+                    live, layers = live[changed], [rows[changed] for rows in layers]
                 sweep = 0 if turn == 2 - unknown else turn // 2
                 if sweep > limit or not len(live) or halt[0]:
                     stops[live] = STEP_LIMIT
                     break
-                run.states[live, span], steps[live] = layers[layer][:, : span.stop - span.start], sweep
+                places = live if len(live) < stop - start else slice(start, stop)
+                states[places, span], steps[places] = layers[layer][:, : span.stop - span.start], sweep
             if then is not None:
-                then(slice(start, stop), pad_rows(run.states[start:stop]))
+                then(slice(start, stop), batch)
 
         seconds = 2e-7 + 3e-12 * self.matrix.size
-        spread(job, len(cues), seconds, most=max(64, 2 * _BATCH_FIELDS // self.neurons), label="Recalling", halt=halt)
-        return run
+        spread(job, len(cues), seconds, most=max(64, _BATCH_FIELDS // self.neurons), label="Recalling", halt=halt)
+        return Run(np.ascontiguousarray(states[:, : self.neurons]), steps, stops, None)
