@@ -1,42 +1,99 @@
-"""One layer of a two-layer network, updated for a whole batch. All rows are padded."""
+"""One layer of a two-layer network, updated for a whole batch.
+
+A layer's states stay packed throughout, a row for each cue, as `planes.pack_signs` lays them out.
+"""
 
 import numpy as np
 
-from hebbit.kernels.compiler import kernel
+from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.vectors import convert, fill, item, load, mask_bits, store, where
+from hebbit.kernels.planes import Planes, block_product, count_signs, pack_signs
+from hebbit.kernels.vectors import Vec, convert, fill, item, lane_numbers, load, mask_bits, store, where
 
 
 @kernel
-def mix_patterns(overlaps: np.ndarray, patterns: np.ndarray, fields: np.ndarray) -> None:
-    """fields = overlaps @ patterns, all in one type. Sums may wrap on the way."""
-    width, stride, last = fields.shape[1], overlaps.shape[1], len(fields) - 1
-    for first in range(0, len(fields), 4):  # four cues share each load
-        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        for start in range(0, width, LANES):
-            a = b = c = d = convert(fill(0), fields.dtype)
-            for pattern in range(len(patterns)):
-                signs = load(patterns, pattern * width + start)
-                a += signs * item(overlaps, first * stride + pattern)
-                b += signs * item(overlaps, second * stride + pattern)
-                c += signs * item(overlaps, third * stride + pattern)
-                d += signs * item(overlaps, fourth * stride + pattern)
-            store(fields, first * width + start, a)
-            store(fields, second * width + start, b)
-            store(fields, third * width + start, c)
-            store(fields, fourth * width + start, d)
+def pack_layer(signs: np.ndarray, packed: np.ndarray) -> None:
+    """From padded rows."""
+    pack_signs(signs, 0, signs.size // LANES, packed.reshape(-1), 0)
+
+
+@inline
+def _unpack(packed: np.ndarray, row: int, out: np.ndarray, first: int) -> None:
+    probes = fill(np.uint32(1)) << lane_numbers(fill(np.uint32(0)))
+    for word in range(packed.shape[1] // 2):
+        at = row * packed.shape[1] + 2 * word
+        signs = where((probes & item(packed, at)) != 0, np.int8(-1), 1)
+        store(out, first + word * LANES, where((probes & item(packed, at + 1)) != 0, signs, 0))
 
 
 @kernel
-def follow_fields(fields: np.ndarray, neurons: int, states: np.ndarray, changed: np.ndarray) -> None:
-    """Give each neuron the sign of its field. A zero field keeps the state, or gives -1 if that is unknown."""
-    width = states.shape[1]
+def unpack_layers(first: np.ndarray, second: np.ndarray, split: int, states: np.ndarray) -> None:
+    """Both layers as one padded row for each cue."""
+    whole = np.zeros(states.shape[1] + 2 * LANES, np.int8)
     for row in range(len(states)):
-        flips = 0
-        for start in range(0, width, LANES):
-            field, old = load(fields, row * width + start), load(states, row * width + start)
-            new = where(field > 0, 1, where(field < 0, -1, where(old == 0, -1, old)))
-            store(states, row * width + start, new)
-            flips |= mask_bits(new != old) & ((1 << min(LANES, neurons - start)) - 1)
-        changed[row] = flips != 0
-        states[row, neurons:] = 0
+        _unpack(first, row, whole, 0)
+        _unpack(second, row, whole, split)
+        for start in range(0, states.shape[1], LANES):
+            store(states, row * states.shape[1] + start, load(whole, start))
+
+
+@inline
+def _follow(fields: Vec, packed: np.ndarray, row: int, word: int, changed: np.ndarray) -> None:
+    """Give 32 neurons the signs of their fields. A zero field keeps the state."""
+    at = row * packed.shape[1] + 2 * word
+    minus = (mask_bits(fields < 0) | (item(packed, at) & ~mask_bits(fields > 0))) & item(packed, at + 1)
+    changed[np.uint64(row)] |= minus != item(packed, at)
+    packed[np.uint64(row), np.uint64(2 * word)] = minus
+
+
+@inline
+def _count_all(packed: np.ndarray, counts: np.ndarray) -> None:
+    words = packed.shape[1] // 2
+    for row in range(len(packed)):
+        counts[0, row], counts[1, row] = count_signs(packed, row * words, words)
+
+
+@kernel
+def follow_weights(
+    weights: Planes, bias: np.ndarray, inputs: np.ndarray, layer: np.ndarray, changed: np.ndarray
+) -> None:
+    """Update `layer` from `inputs`, with fields in the type of the padded `bias`."""
+    words, counts = inputs.shape[1] // 2, np.empty((2, len(inputs)), np.int64)
+    _count_all(inputs, counts)
+    for block in range(len(weights.bits)):  # outside, so that its weights stay in the cache for all cues
+        for row in range(len(inputs)):
+            minus, known = item(counts, row), item(counts, len(inputs) + row)
+            fields = block_product(weights, block, words, inputs, row * words, minus, known, bias)
+            _follow(fields + load(bias, block * LANES), layer, row, block, changed)
+
+
+@kernel
+def follow_patterns(
+    sources: Planes, targets: np.ndarray, inputs: np.ndarray, layer: np.ndarray, changed: np.ndarray
+) -> None:
+    """As `follow_weights` for exact Hebb weights: the fields are the padded `targets`, each times its source's
+    overlap with the inputs. Sums may wrap on the way."""
+    words, counts = inputs.shape[1] // 2, np.empty((2, len(inputs)), np.int64)
+    _count_all(inputs, counts)
+    stride, last = len(sources.bits) * LANES, len(inputs) - 1
+    overlaps = np.empty(4 * stride, targets.dtype)
+    for first in range(0, len(inputs), 4):  # four cues share each load
+        for place in range(4):
+            row = min(first + place, last)
+            for block in range(len(sources.bits)):
+                product = block_product(
+                    sources, block, words, inputs, row * words, counts[0, row], counts[1, row], targets
+                )
+                store(overlaps, place * stride + block * LANES, product)
+        for word in range(targets.shape[1] // LANES):
+            a = b = c = d = convert(fill(0), targets.dtype)
+            for pattern in range(len(targets)):
+                signs = load(targets, pattern * targets.shape[1] + word * LANES)
+                a, b = a + signs * item(overlaps, pattern), b + signs * item(overlaps, stride + pattern)
+                c, d = (
+                    c + signs * item(overlaps, 2 * stride + pattern),
+                    d + signs * item(overlaps, 3 * stride + pattern),
+                )
+            for row in range(first, min(first + 4, len(inputs))):
+                _follow(a, layer, row, word, changed)
+                a, b, c = b, c, d

@@ -3,51 +3,42 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from hebbit import checks
 from hebbit.kernels.dynamics import FIXED_POINT, STEP_LIMIT
-from hebbit.kernels.layers import follow_fields, mix_patterns
-from hebbit.kernels.layout import aligned, pad_rows, padded, signed_type
-from hebbit.kernels.planes import add_products, pack
+from hebbit.kernels.layers import follow_patterns, follow_weights, pack_layer, unpack_layers
+from hebbit.kernels.layout import aligned, blocks, pad_rows, padded, signed_type
+from hebbit.kernels.planes import pack
 from hebbit.kernels.threads import halt_flag, spread
 from hebbit.weights.network import Network, Run, step_limit
 from hebbit.weights.packing import Grid, sign_planes
 from hebbit.weights.pairs import Pairs
 
-_BATCH_FIELDS = 1 << 17  # the fields of one batch stay in the cache
-FieldSource = Callable[[np.ndarray], np.ndarray]  # one layer's padded states to the other's fields
+_BATCH_BITS = 1 << 19  # the states of one batch stay in the cache
+Turn = Callable[[np.ndarray, np.ndarray, np.ndarray], None]  # one of the `follow` kernels, with its weights
 
 
-def _by_planes(matrix: np.ndarray, bias: np.ndarray) -> FieldSource:
+def _by_weights(matrix: np.ndarray, bias: np.ndarray) -> Turn:
     grid = Grid.holding(matrix)
     planes = grid.planes(*matrix.shape)
     pack(planes, 0, pad_rows(matrix, grid.dtype))
-
-    def fields_of(states: np.ndarray) -> np.ndarray:
-        fields = aligned((len(states), bias.shape[1]), bias.dtype, zeroed=False)
-        fields[:] = bias
-        add_products(planes, 0, states, fields)
-        return fields
-
-    return fields_of
+    return partial(follow_weights, planes, bias)
 
 
-def _by_overlaps(sources: np.ndarray, targets: np.ndarray, dtype: np.dtype) -> FieldSource:
-    planes, rows = sign_planes(sources), aligned((len(targets), padded(targets.shape[1])), dtype)
+def _by_patterns(sources: np.ndarray, targets: np.ndarray, dtype: np.dtype) -> Turn:
+    rows = aligned((len(targets), padded(targets.shape[1])), dtype)
     rows[:, : targets.shape[1]] = targets
+    return partial(follow_patterns, sign_planes(sources), rows)
 
-    def fields_of(states: np.ndarray) -> np.ndarray:
-        overlaps = np.zeros((len(states), padded(len(rows))), dtype)
-        add_products(planes, 0, states, overlaps)
-        fields = aligned((len(states), rows.shape[1]), dtype, zeroed=False)
-        mix_patterns(overlaps, rows, fields)
-        return fields
 
-    return fields_of
+def _packed(signs: np.ndarray) -> np.ndarray:
+    packed = np.empty((len(signs), 2 * blocks(signs.shape[1])), np.uint32)
+    pack_layer(pad_rows(signs), packed)
+    return packed
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +83,15 @@ class Layers(Network):
         return slice(0, self.split), slice(self.split, self.neurons)
 
     @cached_property
-    def _field_sources(self) -> tuple[FieldSource, FieldSource]:
+    def _turns(self) -> tuple[Turn, Turn]:
         sizes, (first, second) = np.abs(self.matrix), self._spans
         largest = max(sizes.sum(axis=0).max(), sizes.sum(axis=1).max()) + np.abs(self.bias).max()
         dtype = signed_type(int(largest), np.int16)
         if self.hebb_of is not None and 3 * len(self.hebb_of) < min(sizes.shape):
             keys, values = self.hebb_of[:, first], self.hebb_of[:, second]
-            return _by_overlaps(values, keys, dtype), _by_overlaps(keys, values, dtype)
+            return _by_patterns(values, keys, dtype), _by_patterns(keys, values, dtype)
         key_bias, value_bias = (pad_rows(self.bias[None, span], dtype) for span in self._spans)
-        return _by_planes(self.matrix, key_bias), _by_planes(self.matrix.T, value_bias)
+        return _by_weights(self.matrix, key_bias), _by_weights(self.matrix.T, value_bias)
 
     def _unknown_layer(self, cues: np.ndarray) -> int | None:
         """The layer of which no cue knows anything, if all know the whole of the other."""
@@ -125,28 +116,27 @@ class Layers(Network):
         limit = step_limit(update, self.neurons) if max_steps is None else checks.whole("max_steps", max_steps)
         steps, stops = np.zeros(len(cues), np.int64), np.full(len(cues), FIXED_POINT, np.int8)
         states = aligned((len(cues), padded(self.neurons)), np.int8, zeroed=False)
-        halt, sources = halt_flag(), self._field_sources
+        halt, turns, spans = halt_flag(), self._turns, self._spans
 
         def job(start: int, stop: int) -> None:
-            live, batch = np.arange(start, stop), states[start:stop]
-            batch[:, : self.neurons], batch[:, self.neurons :] = cues[start:stop], 0
-            layers = [pad_rows(cues[start:stop, span]) for span in self._spans]
-            # Turns 2 and 3 are the first sweep. The turn before the known layer's fills in the other.
-            for turn in itertools.count(2 - unknown):
-                layer, changed = turn % 2, np.empty(len(live), bool)
-                span = self._spans[layer]
-                follow_fields(sources[layer](layers[1 - layer]), span.stop - span.start, layers[layer], changed)
-                if not changed.all():
-                    live, layers = live[changed], [rows[changed] for rows in layers]
-                sweep = 0 if turn == 2 - unknown else turn // 2
-                if sweep > limit or not len(live) or halt[0]:
-                    stops[live] = STEP_LIMIT
+            # The unknown layer starts as -1, which a zero field then keeps.
+            blank = _packed(np.full((1, spans[unknown].stop - spans[unknown].start), -1, np.int8))
+            ends = [blank.repeat(stop - start, axis=0), _packed(cues[start:stop, spans[1 - unknown]])]
+            turns[unknown](ends[1], ends[0], np.zeros(stop - start, bool))
+            ends = ends[::-1] if unknown else ends
+            live, inputs, layer = np.arange(stop - start), ends[unknown].copy(), ends[1 - unknown].copy()
+            for turn in itertools.count(3 - unknown):  # turns 2 and 3 are the first sweep
+                changed = np.zeros(len(live), bool)
+                turns[turn % 2](inputs, layer, changed)
+                live, inputs, layer = live[changed], layer.compress(changed, 0), inputs.compress(changed, 0)
+                if turn // 2 > limit or not len(live) or halt[0]:
                     break
-                places = live if len(live) < stop - start else slice(start, stop)
-                states[places, span], steps[places] = layers[layer][:, : span.stop - span.start], sweep
+                ends[turn % 2][live], steps[start + live] = inputs, turn // 2
+            stops[start + live] = STEP_LIMIT
+            unpack_layers(*ends, self.split, states[start:stop])
             if then is not None:
-                then(slice(start, stop), batch)
+                then(slice(start, stop), states[start:stop])
 
         seconds = 2e-7 + 3e-12 * self.matrix.size
-        spread(job, len(cues), seconds, most=max(64, _BATCH_FIELDS // self.neurons), label="Recalling", halt=halt)
+        spread(job, len(cues), seconds, most=max(64, _BATCH_BITS // self.neurons), label="Recalling", halt=halt)
         return Run(np.ascontiguousarray(states[:, : self.neurons]), steps, stops, None)
