@@ -108,8 +108,8 @@ static inline void {{ name }}_spread({{ name }}_work *work, uint32_t j, int chan
         if (k == j) continue;
         for (uint32_t i = 0; i < k; i++) {
             if (i == j) continue;
-            const uint32_t at = i < middle ? middle * (middle - 1) / 2 + i : i * (i - 1) / 2 + middle;
-            const {{ name }}_wide weight = {{ name }}_weight2(base + at);
+            const uint32_t within = i < middle ? middle * (middle - 1) / 2 + i : i * (i - 1) / 2 + middle;
+            const {{ name }}_wide weight = {{ name }}_weight2(base + within);
             {{ name }}_add(work, i, by_k * weight);
             {{ name }}_add(work, k, change * work->sign[{{ linked % "i" }}] * weight);
         }

@@ -65,8 +65,7 @@ module {{ name }}_lanes #(
     reg [3:0]                 busy;                   // a bit for each stage
     reg [3:1]                 scanning, ending, started;
     reg [LANES*CODE_BITS-1:0] codes1;
-    reg [LANES*CELL_BITS-1:0] cells1;
-    wire [LANES*CELL_BITS-1:0] cells3;
+    reg [LANES*CELL_BITS-1:0] cells1, cells3;
 
     // A word can be read again four clocks later, so shorter passes wait.
     wire free = !busy[0] || last0;
@@ -102,9 +101,9 @@ module {{ name }}_lanes #(
         if (busy[3]) margins[{word3, 1'b0}] <= cells3;
     end
 
-    wire [LANES*KEY_BITS-1:0] keys;     // the least wins, if it is negative
-    wire [LANES-1:0]          targets;  // where each neuron would move
-    wire [LANES-1:0]          novel;    // unstable or flipped in this sweep, but not both
+    reg [LANES*KEY_BITS-1:0] keys;     // the least wins, if it is negative
+    reg [LANES-1:0]          targets;  // where each neuron would move
+    reg [LANES-1:0]          novel;    // unstable or flipped in this sweep, but not both
 
     genvar l;
     generate for (l = 0; l < LANES; l = l + 1) begin : lane
@@ -159,7 +158,6 @@ module {{ name }}_lanes #(
         if (PAIR) begin : pair_flags
             assign cell3[CELL_BITS-1 -: 2] = {unknown3, value3};
         end
-        assign cells3[l*CELL_BITS +: CELL_BITS] = cell3;
 
         // In a sweep, -2 is a neuron that is still due in it, and -1 one that waits for the next.
         wire unstable = margin3[MARGIN_BITS-1];
@@ -168,11 +166,15 @@ module {{ name }}_lanes #(
         wire [KEY_BITS-1:0] sweep = { {KEY_BITS-1{due || unstable}}, unstable && !due};
         wire [KEY_BITS-1:0] sure  = unstable ? plain - 1'b1 : ~plain;  // -|field| - 1
 
-        assign keys[l*KEY_BITS +: KEY_BITS] = PAIR && filling ? sure & {KEY_BITS{unknown3}}
-                                            : PAIR && holding ? plain & {KEY_BITS{value3}}
-                                            : GREEDY ? plain : sweep;
-        assign targets[l] = PAIR && filling ? unstable : !state3;  // an unknown neuron's margin is that of state -1
-        assign novel[l]   = unstable != swept3;
+        // In a block rather than by `assign`, which takes Icarus twice as long.
+        always @* begin
+            cells3[l*CELL_BITS +: CELL_BITS] = cell3;
+            keys[l*KEY_BITS +: KEY_BITS]     = PAIR && filling ? sure & {KEY_BITS{unknown3}}
+                                             : PAIR && holding ? plain & {KEY_BITS{value3}}
+                                             : GREEDY ? plain : sweep;
+            targets[l] = PAIR && filling ? unstable : !state3;  // an unknown neuron's margin is that of state -1
+            novel[l]   = SYNCHRONOUS && unstable != swept3;
+        end
     end endgenerate
 
     reg any_novel;

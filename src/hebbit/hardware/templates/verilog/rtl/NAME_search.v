@@ -63,7 +63,7 @@ module {{ name }}_search #(
     assign searched = level[DEPTH].is_valid && level[DEPTH].is_last;
 
     always @(posedge clk) begin
-        if (forget) begin
+        if (forget || rst) begin
             {best_key, best_slot, best_target} <= {KEY_BITS+SLOT_BITS+1{1'b0}};
         end else if (level[DEPTH].is_valid && root_key < $signed(best_key)) begin
             best_key    <= root_key;
