@@ -1,11 +1,15 @@
-"""Small, awkward memories to export: ties, cycles, step limits, neurons without connections, odd sizes."""
+"""Small, awkward memories to export (ties, cycles, step limits, odd sizes), and the programs that run them."""
 
 import itertools
+import os
+import shutil
+import subprocess
 
 import numpy as np
+import pytest
 
 from hebbit.memories.memory import Memory
-from hebbit.memories.pairs import PairMemory
+from hebbit.memories.pair_memory import PairMemory
 from hebbit.rules.recipe import Cost
 from hebbit.weights.cells import from_tensor
 from hebbit.weights.network import Network
@@ -20,6 +24,18 @@ LEVELS = {
     "positive": [5],
     "wide": [-(2**29), -77_777, 0, 1, *range(100, 140), 2**29 + 1],
 }
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            (pytest.fail if os.environ.get("HEBBIT_REQUIRE_TOOLS") == "1" else pytest.skip)(f"needs {program}")
+
+
+def shell(command, folder):
+    """The exit status, and all that was printed."""
+    done = subprocess.run(command, shell=True, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return done.returncode, done.stdout
 
 
 def random_tensor(rng, neurons, order, levels, symmetric):
@@ -52,7 +68,8 @@ def spread():
     for seed, (orders, update, symmetric, pair) in enumerate(kinds):
         rng = np.random.default_rng(seed)
         neurons = int(rng.choice([11, 13, 19, 21] if orders == (1,) else [6, 7, 9]))
-        levels, key = list(LEVELS)[seed % len(LEVELS)], int(rng.integers(2, neurons - 1)) if pair else None
+        names = list(LEVELS) if orders == (1,) else list(LEVELS)[:-1]  # 64-bit fields are compiled apart
+        levels, key = names[(seed + seed // 12) % len(names)], int(rng.integers(2, neurons - 1)) if pair else None
         memory = awkward(seed, neurons, levels, update, orders, symmetric, rng.choice([0, 0.25, 0.25]), key)
         words = ["order", *map(str, orders), update, levels, "symmetric" * symmetric, "pair" * pair]
         yield "-".join(filter(None, words)), memory, int(rng.choice([1, 2, 3, 4, 5, 8, 16]))

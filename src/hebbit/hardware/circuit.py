@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hebbit import checks
+from hebbit.memories.bam import BAM
 from hebbit.memories.memory import Memory
-from hebbit.memories.pairs import PairMemory
+from hebbit.memories.pair_memory import PairMemory
 from hebbit.noise import corrupt
 from hebbit.weights.base import Terms
 from hebbit.weights.cells import directed
@@ -38,7 +39,7 @@ def engine_of(memory: Any) -> tuple[Memory, int]:
     else:
         raise ValueError(
             f"Only the memories of store and associate can be exported, as they have integer weights, "
-            f"but this is a {type(memory).__name__}."
+            f"but this is of the type {type(memory).__name__}."
         )
     if memory.analog:
         raise ValueError(
@@ -60,10 +61,11 @@ class Circuit:
     memory: Memory
     cue_bits: int
     update: str
+    step_limit: int | None
 
     @classmethod
-    def of(cls, memory: Any, update: str | None = None) -> Circuit:
-        memory, cue_bits = engine_of(memory)
+    def of(cls, given: Any, update: str | None = None) -> Circuit:
+        memory, cue_bits = engine_of(given)
         update = checks.choice("update", memory.update if update is None else update, UPDATES)
         if update == "random":
             raise ValueError(
@@ -80,7 +82,9 @@ class Circuit:
                 f"Verilog and C cover up to {most:,} neurons at order {memory.order}, but this memory has "
                 f"{memory.neurons:,}. Use smaller patterns, or to='csv' for its weights."
             )
-        return cls(memory, cue_bits, update)
+        # Python lets a BAM's layers alternate until they settle, which they must.
+        settles = isinstance(given, BAM) and update == "sequential" and memory.symmetric
+        return cls(memory, cue_bits, update, None if settles else step_limit(update, memory.neurons))
 
     @property
     def neurons(self) -> int:
@@ -103,8 +107,8 @@ class Circuit:
         return -(-self.answer_bits // 8)
 
     @property
-    def step_limit(self) -> int:
-        return step_limit(self.update, self.neurons)
+    def most_steps(self) -> int:
+        return self.step_limit or 2**62
 
     @property
     def slots(self) -> int:
@@ -183,5 +187,5 @@ class Circuit:
             cues[:timed] = corrupt(
                 patterns.flat[np.arange(timed) % len(patterns), : self.cue_bits], flip=FLIP, seed=seed
             )
-        run = self.memory.network.run(self.with_unknown(cues), self.update)
+        run = self.memory.network.run(self.with_unknown(cues), self.update, self.most_steps)
         return Vectors(cues, run.states[:, -self.answer_bits :], run.stops, timed)

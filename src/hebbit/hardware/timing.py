@@ -80,11 +80,11 @@ def _descend(storage: Storage, states: np.ndarray, flips: np.ndarray) -> np.ndar
     passed, running = np.zeros(len(states), np.int64), np.arange(len(states))
     reach = np.zeros(circuit.neurons, np.int64)
     reach[constants] = np.arange(1, len(constants) + 1)
-    for step in range(circuit.step_limit):
+    for step in range(circuit.most_steps):
         if not len(running):
             break
         margins = states[running] * circuit.memory.network.fields(states[running])
-        if step <= circuit.step_limit - len(constants):
+        if step <= circuit.most_steps - len(constants):
             busy = margins[:, circuit.connected].min(axis=1) < 0
         else:
             busy = margins.min(axis=1) < 0
@@ -102,13 +102,13 @@ def _descend(storage: Storage, states: np.ndarray, flips: np.ndarray) -> np.ndar
 def _sweep(storage: Storage, states: np.ndarray, flips: np.ndarray) -> None:
     circuit = storage.circuit
     running, earlier = np.arange(len(states)), np.zeros((len(states), circuit.slots), bool)
-    for step in range(circuit.step_limit):
+    for step in range(circuit.most_steps):
         if not len(running):
             break
         after = circuit.memory.network.run(states, circuit.update, max_steps=1).states
         flipped = (after != states)[:, circuit.connected]
         busy = flipped.any(axis=1)
-        if circuit.update == "synchronous" and (circuit.step_limit - step) % 2 == 0:
+        if circuit.update == "synchronous" and (circuit.most_steps - step) % 2 == 0:
             busy &= (flipped != earlier).any(axis=1)
         running, states, earlier = running[busy], after[busy], flipped[busy]
         flips[running] += earlier.sum(axis=1)

@@ -56,7 +56,7 @@ def _parameters(storage: Storage) -> dict[str, int | str]:
         "SLOTS": circuit.slots,
         "LANES": storage.lanes,
         "UPDATE": UPDATES[circuit.update],
-        "STEP_LIMIT": circuit.step_limit,
+        "STEP_LIMIT": circuit.step_limit or 0,
         "MARGIN_BITS": width,
         "CODE_BITS": code.bits,
     }

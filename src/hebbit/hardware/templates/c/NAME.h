@@ -25,7 +25,7 @@
 #define {{ NAME }}_STATE_BYTES {{ [circuit.cue_bytes, circuit.answer_bytes] | max }}
 #define {{ NAME }}_NEURONS {{ circuit.neurons }}
 #define {{ NAME }}_SLOTS {{ circuit.slots }} /* the neurons that have connections */
-#define {{ NAME }}_STEP_LIMIT {{ circuit.step_limit }}u
+#define {{ NAME }}_STEP_LIMIT {{ "%du" % circuit.step_limit if circuit.step_limit else "(~0u) /* none, as it always settles */" }}
 
 /* Why recall stopped. A cycle ends in the state that it would have at the step limit. */
 enum { {{ NAME }}_FIXED_POINT = 0, {{ NAME }}_CYCLE = 1, {{ NAME }}_AT_STEP_LIMIT = 2 };

@@ -10,7 +10,7 @@ module {{ name }}_core #(
     parameter SLOTS       = 4,   // connected neurons
     parameter LANES       = 1,   // weights added in a clock
     parameter UPDATE      = 0,   // 0 greedy, 1 synchronous, 2 sequential
-    parameter STEP_LIMIT  = 16,  // flips if greedy, else sweeps
+    parameter STEP_LIMIT  = 16,  // flips if greedy, else sweeps; 0 for no limit
     parameter MARGIN_BITS = 4,
     parameter CODE_BITS   = 1,   // a weight is LEVELS[code] if TABLED, else (signed code << CODE_SHIFT) | CODE_LOW
     parameter CODE_SHIFT  = 0,
@@ -125,8 +125,8 @@ module {{ name }}_core #(
         if (phase[CHECK]) begin
             settled <= CONSTANTS == 0 || ample;
             spent   <= completing ? steps == HOLD_LIMIT[STEP_BITS-1:0]
-                     : steps == STEP_LIMIT[STEP_BITS-1:0] || (repeats && steps[0] == STEP_LIMIT[0])
-                       || (CONSTANTS > 0 && ample);
+                     : (STEP_LIMIT > 0 && steps == STEP_LIMIT[STEP_BITS-1:0]) || (CONSTANTS > 0 && ample)
+                       || (repeats && steps[0] == STEP_LIMIT[0]);
         end
     end
 
