@@ -18,7 +18,7 @@ _RAM_COST = 128  # to Yosys, a block RAM is worth so many multiplexer inputs
 
 
 class Blocks(NamedTuple):
-    count: int
+    rams: int
     banks: int  # a deep memory is cut into so many, and a multiplexer joins them
     width: int
 
@@ -35,7 +35,7 @@ def estimate(storage: Storage) -> Size:
         lane += 3.14 * width + 2.73 * code.bits * (not tabled)
     control = 84 + (5.3 + 11.8 * second_order) * storage.slot_bits + 2.83 * queued * (width + storage.slot_bits)
     multiplexers = 0.96 * sum((part.banks - 1) * part.width for part in blocks.values())
-    luts, rams = round(storage.lanes * lane + control + multiplexers), sum(part.count for part in blocks.values())
+    luts, rams = round(storage.lanes * lane + control + multiplexers), sum(part.rams for part in blocks.values())
     nanoseconds = 5.8 + 0.09 * key_bits + 0.02 * width + 0.17 * math.log2(blocks["weights"].banks)
     nanoseconds += 0.53 * circuit.pair + 0.97 * tabled + 0.27 * queued
     fits = rams <= DEVICE_RAMS and luts * _CELLS_A_LUT <= DEVICE_CELLS
