@@ -2,11 +2,11 @@
 
 import csv
 import functools
-import io
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "?", "na", "n/a", "nul
 # A spreadsheet's error, such as #REF!, is a cell and no comment, and so is a label that is only the mark.
 _COMMENT = re.compile(r"""\s*"?(?!#N/A|#[A-Z/0]+[!?]|[#%]"?[,;\t]\s*"?[-+\d])(#|%|//)""")
 _END_COMMENT = re.compile(r'(?<=[\d,;])\s+(#|%|//)\s[^"]*$')
+_MOST_LINES_IN_A_CELL = 20
 _BAD_BYTE, _MINUS_ONE = 2, ord("1") + 128
 _BIT_OF_BYTE = np.full(256, _BAD_BYTE, np.int8)
 _BIT_OF_BYTE[[ord("0"), ord("1"), _MINUS_ONE]] = 0, 1, -1
@@ -62,33 +63,26 @@ def whole_numbers(line: str) -> list[int]:
 
 def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
     """A row for each line, empty ones too. The separator " " stands for any run of spaces and tabs."""
-    lines, line = iter(io.StringIO(text)), first_line
-    for content in lines:
-        start, line = line, line + 1
+    lines, at = text.removesuffix("\n").split("\n") if text else [], 0
+    while at < len(lines):
+        content, line, at = lines[at], first_line + at, at + 1
         if is_comment(content):
-            yield Row(start, [], content.strip())
+            yield Row(line, [], content.strip())
             continue
         if "#" in content or "%" in content or "//" in content:
             content = _END_COMMENT.sub("", content)
-        if '"' not in content:
-            yield Row(start, content.split() if separator == " " else content.rstrip("\n").split(separator))
-            continue
-        if separator == " ":
-            content = content.replace("\t", " ").strip() + "\n"
-        reader = csv.reader(_chain(content, lines), delimiter=separator, skipinitialspace=True)
-        try:
-            cells = next(reader)
-        except csv.Error:
-            cells = [content.strip()]
-        line += reader.line_num - 1
-        yield Row(start, cells)
-
-
-def _chain(first: str, rest: Iterable[str]) -> Iterator[str]:
-    """Only a quote that is left open reaches into the next lines."""
-    yield first
-    for line in rest:  # noqa: UP028  (`yield from` would close the shared lines)
-        yield line
+        row = content.split(None if separator == " " else separator)
+        if '"' in content:
+            quoted = [content, *lines[at : at + _MOST_LINES_IN_A_CELL]]
+            if separator == " ":
+                quoted = [part.replace("\t", " ").strip() for part in quoted]
+            reader = csv.reader(
+                (f"{part}\n" for part in quoted), delimiter=separator, skipinitialspace=True, strict=True
+            )
+            with suppress(csv.Error):  # a stray quote is then a character like any other, and swallows no rows
+                row = next(reader)
+                at += reader.line_num - 1
+        yield Row(line, row)
 
 
 def find_separator(sample: str) -> str:

@@ -11,9 +11,10 @@ import numpy as np
 
 from hebbit import checks
 from hebbit.formats.cells import number, title_text, whole_numbers
-from hebbit.formats.shaping import Found, Sides, arrange, looks_like_a_picture, shape_in_header
+from hebbit.formats.shaping import Found, Sides, arrange, looks_like_a_picture, shape_in_header, two_readings
 
 _ON, _OFF, _RINGS = "#*Xx1@+█■●", ".-0_·░□○", "Oo"
+_WIDEST_SURE_GRID = 32  # longer lines of digits are as likely to be whole patterns
 _MARKS = frozenset(f"{_ON}{_OFF}{_RINGS}? \t")
 _BIT = re.compile(r"[-+]?[01]|[-+]?\d+\.\d+|-?[01]\.|\?")
 _MARK = f"[{re.escape(_ON + _OFF + _RINGS)}?]"
@@ -115,8 +116,11 @@ def read_grids(text: str, shape: Sides | None) -> Found:
         return arranged._replace(labels=titles) if len(arranged.values) == len(grids) == 1 else arranged
     if len(grids) == 1 and (stated := shape_in_header(numbers, height, width)):
         return arrange(whole, stated)
-    if len(grids) == 1 and marks <= set("01+-?") and not space_is_off and not looks_like_a_picture(height, width):
-        return whole._replace(how="one a line")
+    if len(grids) == 1 and marks <= set("01+-?") and not space_is_off:
+        if not looks_like_a_picture(height, width):
+            return whole._replace(how="one a line")
+        if height != width > _WIDEST_SURE_GRID:
+            raise two_readings((height, width), (width,), values.size)
     if len(grids) == 1 and height > 4 * width and width > 2:
         raise ValueError(
             f"it could be one grid of {height}x{width}, or several with no line between them. "

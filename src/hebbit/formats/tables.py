@@ -102,6 +102,14 @@ def _refuse_doubtful_commas(rows: list[Row], layout: Layout, separator: str) -> 
         )
 
 
+def _refuse_stray_row(row: Row) -> None:
+    """Values with another separator must not pass for a title."""
+    words = re.findall(r"[^\s,;]+", " ".join(row.cells[:50])[:_SAMPLE_WIDTH])
+    bits = sum(word in ("0", "1", "-1") for word in words)
+    if bits > 3 and 4 * bits >= 3 * len(words):
+        raise ValueError(f"line {row.line} holds values, but they are not set apart as in the other rows")
+
+
 class _Table:
     """Parses a text on creation."""
 
@@ -123,6 +131,7 @@ class _Table:
         self.titled = False  # a title, and not just a comment, splits the rows
         self.number_title: tuple[int, Row] | None = None  # the last, and the count of rows before it
         for row in self.layout.above:
+            _refuse_stray_row(row)
             self._add_break(row)
         line = self.layout.start
         with progress.track("Reading", len(text)) as advance:
@@ -220,6 +229,7 @@ class _Table:
             is_plain = len(row.cells) == layout.width and None not in values and any(map(str.strip, own))
             is_plain = is_plain and (len(own) < 3 or bool(own[1].strip() or own[-1].strip()))
             if not is_plain and self._is_break(row):
+                _refuse_stray_row(row)
                 self._add_break(row)
                 continue
             if layout.label is not None and layout.label < len(row.cells):
