@@ -30,7 +30,7 @@ def test_every_reference_row_is_predicted():
 @pytest.mark.parametrize(
     "case",
     [
-        {"neurons": 10, "patterns": 20, "order": 4, "levels": 4, "distance": 1},
+        {"neurons": 11, "patterns": 30, "order": 4, "levels": 4},
         {"neurons": 56, "patterns": 12, "keep": 0.4},
         {"neurons": 14, "patterns": 15, "order": 2, "levels": 4, "keep": 0.5},
     ],
@@ -74,7 +74,12 @@ def test_few_patterns_are_sampled_and_the_result_says_so():
 
 @pytest.mark.parametrize(
     "case",
-    [Case(64, 6, 1, 2, None, 4), Case(20, 7, 2, 4, "linear", 3), Case(300, 4, distance=100, stuck=0.1)],
+    [
+        Case(64, 6, 1, 2, None, 4),
+        Case(20, 7, 2, 4, "linear", 3),
+        Case(300, 4, distance=100, stuck=0.1),
+        Case(9000, 8, distance=4225),
+    ],
     ids=Case.describe,
 )
 def test_counting_kinds_of_neuron_equals_simulating_each(case):

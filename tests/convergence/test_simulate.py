@@ -22,11 +22,11 @@ def splitmix(key, index):
     return word ^ (word >> np.uint64(31))
 
 
-def assert_lanes_equal_written_out_weights(case, steps, trials=64):
+def assert_lanes_equal_written_out_weights(case, steps, trials=128):
     """On the very patterns that the kernel draws for its first block, in which each cue is all +1."""
     key, rows = np.uint64(case.patterns), -(-case.patterns // 8) + 1
-    words = splitmix(splitmix(splitmix(key, 0), 0), np.arange(case.neurons * rows * 8))
-    octets = words.view(np.uint8).reshape(case.neurons, rows, 64).T[:trials]
+    words = splitmix(splitmix(splitmix(key, 0), 0), np.arange(case.neurons * rows * 16))
+    octets = words.view(np.uint8).reshape(case.neurons, rows, 128).T[:trials]
     bits = 1 - 2 * np.unpackbits(octets, axis=1, bitorder="little").astype(np.int8)
     signs, ties = bits[:, : case.patterns], bits[:, -8]
     signs[:, 0] = np.where(np.arange(case.neurons) < case.distance, -1, 1)
@@ -120,7 +120,7 @@ def test_the_robust_rule_holds_a_load_that_hebb_s_cannot():
 def test_recall_collapses_near_0_138_n():
     """Amit, Gutfreund and Sompolinsky (1985): about 1.6% of the bits are wrong just below, and far more above."""
     wrong = {
-        load: hebbit.simulate(neurons=3000, patterns=round(3000 * load), converge=True, trials=64).bit_error
+        load: hebbit.simulate(neurons=3000, patterns=round(3000 * load), converge=True, trials=128).bit_error
         for load in (0.12, 0.138, 0.17)
     }
     assert wrong[0.12] < 0.01 < wrong[0.138] < 0.06

@@ -12,7 +12,7 @@ from hebbit.experiments.trials import Counts, Experiment
 from hebbit.kernels.threads import halt_flag, spread
 
 _BATCH_SECONDS = 0.2  # all that a killed run can lose for each thread, and long beside a scheduler's overhead
-_MOST_GRAINS = 8192  # which bounds a batch's memory
+_MOST_GRAINS = 4096  # which bounds a batch's memory
 _AT_ONCE = 2048
 _CONNECT_SECONDS = 10
 

@@ -64,7 +64,7 @@ def _measured(
         experiment, counts = Experiment(case, update_for(converge, update), seed), Counts()
         [most] = Goal(trials, None).looks(experiment)
         while counts.trials < most:
-            counts = counts.plus(count_on_threads(experiment, counts.trials, min(most, max(64, 2 * counts.trials))))
+            counts = counts.plus(count_on_threads(experiment, counts.trials, min(most, max(128, 2 * counts.trials))))
             spread = math.sqrt(counts.trials * target * (1 - target))
             if abs(counts.successes - target * counts.trials) > _SURE_SIGMAS * spread + 3:
                 break

@@ -72,7 +72,7 @@ class Ledger:
         if self._path is not None:
             if not self._path.parent.is_dir():
                 raise FileNotFoundError(f"Cannot write {path}: there is no folder {self._path.parent}.")
-            if self._path.exists():
+            if self._path.is_file():
                 self._read(self._path)
 
     def _read(self, path: Path) -> None:

@@ -24,7 +24,8 @@ METHODS = "auto", *FORMS
 
 _SEED = 1_234_567_891  # not one that users pick, so that their own trials stay an independent check
 _LEAST_TRIALS, _MOST_TRIALS = 4096, 65_536
-_USUAL_SECONDS = 0.01
+_DIRECT_ERROR, _BIT_ERROR = 0.0055, 0.001  # the standard errors that sampling aims at
+_USUAL_SECONDS = 0.008
 _ENOUGH_WRONG_BITS = 400
 
 
@@ -123,11 +124,22 @@ def _can_be_trusted(equations: Prediction, term: Term) -> bool:
     return dense and _is_large(case) and not _has_few_patterns(case)
 
 
+def _trials_for(equations: Prediction, seconds_each: float, longest: float) -> int:
+    direct, bit_error = equations.direct, equations.bit_error * (equations.case.order > 1)
+    # The equations only guess the variances. A burst rarely takes more than a third of the bits.
+    needed = max(min(0.25, 0.08 + direct * (1 - direct)) / _DIRECT_ERROR**2, bit_error / 3 / _BIT_ERROR**2)
+    trials = min(max(needed, _USUAL_SECONDS / seconds_each), longest / seconds_each)
+    return int(np.clip(trials, _LEAST_TRIALS // 2, _MOST_TRIALS))
+
+
 def _sampled(equations: Prediction, term: Term) -> Prediction:
     case, random = equations.case, np.random.default_rng(_SEED)
-    by_kinds, by_lanes = kinds.trial_seconds(case), step_seconds(case)
-    seconds = min(by_kinds, by_lanes)
-    if seconds * _LEAST_TRIALS > (0.6 if case.order <= 2 else 4) and by_kinds == math.inf:
+    by_kinds, by_lanes, longest = kinds.trial_seconds(case), step_seconds(case), 0.5 if case.order <= 2 else 4
+    if by_lanes * _LEAST_TRIALS > longest:
+        by_lanes = math.inf
+    elif case.fault_rate:
+        by_kinds = math.inf
+    if by_kinds == by_lanes == math.inf:
         if _is_dense(case, term) and _has_few_patterns(case) and case.patterns <= 600:
             direct = overlaps.sample(case, term, _LEAST_TRIALS, random)
             return Prediction(case, direct, equations.bit_error, "overlaps")
@@ -137,7 +149,7 @@ def _sampled(equations: Prediction, term: Term) -> Prediction:
             stacklevel=4,
         )
         return equations
-    trials = int(np.clip(_USUAL_SECONDS / seconds, _LEAST_TRIALS, _MOST_TRIALS))
+    trials = _trials_for(equations, min(by_kinds, by_lanes), longest)
     if by_kinds < by_lanes:
         direct, bit_error = kinds.sample(case, term, trials, random)
     else:

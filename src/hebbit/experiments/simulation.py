@@ -10,7 +10,7 @@ from hebbit.experiments.trials import Counts, Experiment, Goal, update_for
 from hebbit.kernels.threads import spread
 from hebbit.theory.case import Case
 
-_MOST_AT_ONCE = 1024  # grains in a batch, which bounds its memory
+_MOST_AT_ONCE = 512  # grains in a batch, which bounds its memory
 
 
 @dataclass(frozen=True, repr=False)

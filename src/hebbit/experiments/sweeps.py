@@ -79,9 +79,8 @@ def sweep(
     options = {"neurons": neurons, "patterns": patterns, **weights, **trouble, "update": update_for(converge, update)}
     experiments, goal = experiments_of(options, seed), Goal(trials, precision)
     checks.choice("method", method, METHODS)
-    if executor is None:
-        for experiment in experiments:
-            experiment.check_size()
+    for experiment in experiments:
+        experiment.check_size()
     ledger = Ledger(csv)
     with connected(executor) as running_on:
         totals = _measure(experiments, goal, ledger, running_on)

@@ -24,6 +24,7 @@ from hebbit.weights.network import UPDATES, Network, step_limit
 MAX_TRIALS = 10**15
 _FIRST_LOOK = 256
 _USUAL_STEPS = 10
+_DAY_SECONDS = 86_400
 
 
 class Counts(NamedTuple):
@@ -85,7 +86,12 @@ class Experiment:
 
     def check_size(self) -> None:
         if self.in_lanes:
-            return lanes.check_size(self.case)
+            lanes.check_size(self.case)
+        if self.grain * self.trial_seconds > _DAY_SECONDS:
+            raise ValueError(
+                f"The first trials would take more than a day ({self.case.describe()}). "
+                "Use a smaller case, or the equations of `predict`."
+            )
         checks.fits_in_memory(4 * self.case.patterns * self.case.neurons, "The patterns of a trial", "Use fewer.")
 
     @property
@@ -103,7 +109,7 @@ class Experiment:
         case = self.case
         if self.in_lanes:
             return step_seconds(case) * (_USUAL_STEPS if self.update else 1)
-        each_weight = 2e-9 * (case.patterns + 20) if case.rule == "robust" else 5e-11 * (case.patterns + 100)
+        each_weight = 1e-8 * (case.patterns + 80) if case.rule == "robust" else 5e-11 * (case.patterns + 100)
         return 4e-4 + each_weight * math.comb(case.neurons, case.order + 1)
 
     @cached_property

@@ -27,7 +27,7 @@ from hebbit.kernels.vectors import (
     where,
 )
 
-WIDTH = 64  # trials in a block; fixed, as the random numbers of a trial depend on it
+WIDTH = 128  # trials in a block; fixed, as the random numbers of a trial depend on it
 _MOST_COMPARES = 40  # beyond so many steps, looking each lane up is faster
 _TILE_BYTES = 1 << 18  # so much of `bits` stays in the cache while all sets pass over it
 load, fill = loader(WIDTH), filler(WIDTH)
