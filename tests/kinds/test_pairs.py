@@ -45,6 +45,14 @@ def test_large_letters_give_small_ones_from_noise(fonts):
     assert np.array_equal(result.keys, LARGE["R"])
 
 
+def test_tuned_biases_recall_more_than_store_s_on_the_same_weights(fonts):
+    plain = hebbit.store(np.hstack([LARGE.flat, SMALL.flat]), levels=4)
+    assert np.array_equal(plain.weights, fonts.weights)
+    assert (plain.recall(np.hstack([np.full((26, 200), np.nan), SMALL.flat])).match != np.arange(26)).sum() > 2
+    assert fonts.recall(values=SMALL).match.tolist() == list(range(26))
+    assert fonts.stable.all()
+
+
 def test_recall_is_the_joined_memory_s_with_one_side_unknown(fonts):
     cues = hebbit.corrupt(LARGE, flip=0.3, seed=0)
     joined = np.hstack([cues.flat, np.full((26, 35), np.nan)])

@@ -20,7 +20,8 @@ from hebbit.memories.recall import Recall, Trace
 from hebbit.memories.records import record_patterns, restore_patterns, restore_shape
 from hebbit.patterns import SIGNS, Patterns, as_patterns, decode, shape_text
 from hebbit.rules.annealing import USEFUL_LEVELS
-from hebbit.rules.recipe import Recipe
+from hebbit.rules.recipe import Learned, Recipe
+from hebbit.rules.sides import tune_biases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +86,15 @@ class PairMemory(Kind):
     def learn(cls, pairing: Pairing, recipe: Recipe, update: str) -> Self:
         """As `associate`, without its warning."""
         shapes = pairing.keys.pattern_shape, pairing.values.pattern_shape
-        return cls(Memory.learn(pairing.patterns, recipe, update), *shapes, pairing)
+        memory = Memory.learn(pairing.patterns, recipe, update)
+        if recipe.rule == "robust":
+            signs, split = pairing.patterns.flat, pairing.keys.neurons
+            sides = [(slice(split), signs)]
+            if len(pairing.reversible):
+                sides.append((slice(split, None), signs[pairing.reversible]))
+            network, cost = tune_biases(Learned(memory.network, memory.cost), signs, sides, recipe, update)
+            memory = replace(memory, network=network, cost=cost)
+        return cls(memory, *shapes, pairing)
 
     @property
     def keys(self) -> Patterns | None:
@@ -132,18 +141,23 @@ class PairMemory(Kind):
     @cached_property
     def problem(self) -> str | None:
         return self.memory.problem or self._lost(
-            "The pairs are fixed points, but these keys are too like others to pick theirs. "
-            f"Use {'more levels, ' if self.levels < USEFUL_LEVELS else ''}fewer pairs, longer keys or order=2."
+            "The pairs are fixed points, but that side is too like others to pick its pair. "
+            f"Use {'more levels, ' if self.levels < USEFUL_LEVELS else ''}fewer pairs, larger patterns or order=2."
         )
 
     def _lost(self, why: str, unstable: Any = False) -> str | None:
         if self.pairing is None:
             return None
-        keys, values = self.pairing.keys, self.pairing.values
-        lost = np.flatnonzero((self.recall(keys).states[:, self.key_size :] != values.flat).any(axis=1) | unstable)
-        if not len(lost):
+        keys, values, pairs = self.pairing.keys, self.pairing.values, self.pairing.patterns
+        lost = (self.recall(keys).states[:, self.key_size :] != values.flat).any(axis=1) | unstable
+        side = "" if np.any(unstable) else " from the key"
+        if not lost.any() and len(unique := self.pairing.reversible):
+            lost[unique] = (self.recall(values=values[unique]).states != pairs.flat[unique]).any(axis=1)
+            side = " from the value"
+        if not lost.any():
             return None
-        return f"{len(lost):,} of {counted(len(keys), 'pair')} cannot be recalled ({name_some(keys, lost)}). {why}"
+        names = name_some(pairs, np.flatnonzero(lost))
+        return f"{lost.sum():,} of {counted(len(keys), 'pair')} cannot be recalled{side} ({names}). {why}"
 
     def cues(self, keys: ArrayLike | None, values: Any) -> Patterns:
         """Keys followed by values, as `memory` takes them. A side that is None is unknown."""

@@ -93,6 +93,14 @@ class Pairing:
         return Patterns.from_flat(flat, flat.shape[1:], labels=names)
 
     @cached_property
+    def reversible(self) -> np.ndarray:
+        """The indices of the pairs whose value is a pattern that belongs to no other key."""
+        if self.labels is not None:
+            return np.zeros(0, np.int64)
+        homes = copies_of(self.values.flat)
+        return np.flatnonzero(~np.isin(homes, homes[(self.keys.flat != self.keys.flat[homes]).any(axis=1)]))
+
+    @cached_property
     def _first_with(self) -> dict[Any, int]:
         return {label: index for index, label in reversed(list(enumerate(self.labels or ())))}
 

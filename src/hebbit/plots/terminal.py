@@ -20,14 +20,16 @@ def _shrink(values: np.ndarray, factor: int) -> np.ndarray:
 
 def _tile_lines(tile: Tile, widest: int, blocks: bool) -> list[Text]:
     factor = -(-tile.ink.shape[1] // widest)
-    ink = _shrink(tile.ink, factor)
+    known = _shrink(~np.isnan(tile.ink), factor)
+    ink = _shrink(np.nan_to_num(tile.ink), factor) / np.where(known >= 0.5, known, np.nan)
     wrong = np.zeros(ink.shape) if tile.wrong is None else _shrink(tile.wrong, factor)
     is_grey = ((tile.ink > 0) & (tile.ink < 1)).any()
     # A character is about twice as high as wide, so with blocks it shows two rows.
     rows = np.minimum(np.arange(len(ink) + len(ink) % 2), len(ink) - 1)
     upper, lower = (rows[::2], rows[1::2]) if blocks else (rows[: len(ink)],) * 2
     both = (ink[upper] + ink[lower]) / 2
-    if is_grey:
+    if is_grey:  # one known half is enough for a shade
+        both = np.where(np.isnan(both), np.fmax(ink[upper], ink[lower]), both)
         characters = np.array(list(" ░▒▓█" if blocks else " .:*#"))[np.rint(np.nan_to_num(both) * 4).astype(int)]
     else:
         characters = np.array(list(" ▀▄█" if blocks else ".###"))[(ink[upper] >= 0.5) + 2 * (ink[lower] >= 0.5)]
