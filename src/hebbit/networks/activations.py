@@ -1,0 +1,41 @@
+"""The activation functions: `tanh(x)`, `tanh.derivative(x)` and so on, for numbers and arrays."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hebbit import checks
+from hebbit.kernels.networks import activations as formulas
+
+
+@dataclass(frozen=True)
+class Activation:
+    name: str
+    kind: int = field(repr=False)
+
+    def __call__(self, x: ArrayLike) -> np.ndarray:
+        return formulas.activate(self.kind, np.array(x, float))[()]
+
+    def derivative(self, x: ArrayLike) -> np.ndarray:
+        """The slope at x, taken as 0 at a corner or a jump."""
+        return formulas.slope(self.kind, np.asarray(x, float), self(x))[()]
+
+
+step = Activation("step", formulas.STEP)  # 0 below zero, and 1 from zero up
+sign = Activation("sign", formulas.SIGN)  # -1 below zero, and 1 from zero up
+linear = Activation("linear", formulas.LINEAR)
+ramp = Activation("ramp", formulas.RAMP)  # x, held between 0 and 1
+relu = Activation("relu", formulas.RELU)
+logistic = Activation("logistic", formulas.LOGISTIC)
+tanh = Activation("tanh", formulas.TANH)
+gaussian = Activation("gaussian", formulas.GAUSSIAN)  # exp(-x²)
+
+ACTIVATIONS = {one.name: one for one in (step, sign, linear, ramp, relu, logistic, tanh, gaussian)}
+_TRAINABLE = {name: one for name, one in ACTIVATIONS.items() if one not in (step, sign)} | {"identity": linear}
+
+
+def trainable(activation: str | Activation) -> Activation:
+    """The activation of this name, which must have a slope to follow."""
+    name = activation.name if isinstance(activation, Activation) else activation
+    return _TRAINABLE[checks.choice("activation", name, _TRAINABLE)]

@@ -1,0 +1,128 @@
+"""Kramer's auto-associative network: the data pass through a bottleneck and come back."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.metrics import mean_squared_error
+from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from hebbit import checks
+from hebbit.networks.activations import Activation, linear
+from hebbit.networks.base import all_or_nothing, estimator
+from hebbit.networks.layers import Layers
+from hebbit.networks.multilayer import Multilayer, learns_online
+
+_LANDMARKS = 256  # rows of the data whose codes `impute` starts from
+
+
+@estimator
+class AutoAssociator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Multilayer):
+    """Non-linear principal components: `transform` gives them, and `predict` the rows rebuilt from them.
+
+    `hidden_layer_sizes` is (mapping, bottleneck, demapping), or any odd number of layers with the linear bottleneck
+    in the middle. `n_components`, if given, sets the bottleneck. `solver="auto"` takes the natural gradient where
+    that is quick. The other options are `MLPClassifier`'s.
+    """
+
+    hidden_layer_sizes: int | Sequence[int] = (8, 1, 8)
+    activation: str | Activation = "tanh"
+    _: KW_ONLY
+    n_components: int | None = None
+    solver: str = "auto"
+    alpha: float = 1e-5
+
+    @all_or_nothing
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        return self._learn_rows(X, new=True, one_epoch=False)
+
+    @available_if(learns_online)
+    @all_or_nothing
+    def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
+        """One more epoch of backpropagation, on these rows."""
+        return self._learn_rows(X, new=self._is_new, one_epoch=True)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        rows = self._query(X)
+        return self._layers().outputs(rows, 0, self._middle)
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        codes = check_array(X, dtype=float, input_name="X")
+        if codes.shape[1] != self._n_features_out:
+            columns = checks.counted(codes.shape[1], "column")
+            raise ValueError(f"X has {columns}, but the bottleneck has {self._n_features_out}.")
+        return self._layers().outputs(codes, self._middle)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The rows as they come back, without the noise that does not fit through the bottleneck."""
+        return self._outputs(X)
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """Minus the mean squared error of `predict`."""
+        return -mean_squared_error(X, self.predict(X))
+
+    def impute(self, X: ArrayLike) -> np.ndarray:
+        """Replace each NaN, a lost sensor, from the code that best rebuilds the rest of its row."""
+        rows = self._query(X, ensure_all_finite="allow-nan", copy=True)
+        lost, layers = np.isnan(rows), self._layers()
+        if (empty := np.flatnonzero(lost.all(axis=1))).size:
+            raise ValueError(f"Row {empty[0]} of X is all NaN, so nothing is left to rebuild it from.")
+        if (some := lost.any(axis=1)).any():
+            trust = ~lost[some] / self._scalings()[0].spread
+            codes = self._closest_codes(layers, np.nan_to_num(rows[some]), trust)
+            rows[lost] = layers.outputs(codes, self._middle)[lost[some]]
+        return rows
+
+    @property
+    def _middle(self) -> int:
+        return len(self._sizes) // 2
+
+    def _hidden_sizes(self) -> list[int]:
+        sizes = super()._hidden_sizes()
+        if len(sizes) % 2 == 0:
+            raise ValueError(f"hidden_layer_sizes needs a middle layer, as in (8, 1, 8), but is {tuple(sizes)}.")
+        if self.n_components is not None:
+            sizes[len(sizes) // 2] = checks.whole("n_components", self.n_components, 1, 10**7)
+        return sizes
+
+    def _activations(self, layers: int) -> list[int]:
+        kinds = super()._activations(layers)
+        kinds[layers // 2 - 1] = linear.kind
+        return kinds
+
+    def _learn_rows(self, X: ArrayLike, *, new: bool, one_epoch: bool) -> Self:
+        rows = self._rows(X, reset=new)
+        self._learn(rows, rows, new=new, one_epoch=one_epoch)
+        self._n_features_out = self._sizes[self._middle]
+        pool = rows if new else np.vstack([self._landmarks, rows])
+        self._landmarks: np.ndarray = pool[self._rng.permutation(len(pool))[:_LANDMARKS]]
+        return self
+
+    def _closest_codes(self, layers: Layers, rows: np.ndarray, trust: np.ndarray) -> np.ndarray:
+        """Damped Gauss-Newton steps on each row's code, from that of the nearest landmark."""
+
+        def misfit(codes: np.ndarray) -> np.ndarray:
+            return (layers.outputs(codes, self._middle) - rows) * trust
+
+        known = layers.outputs(self._landmarks, 0, self._middle)
+        centre = self._landmarks.mean(axis=0)
+        rebuilt = layers.outputs(known, self._middle) - centre
+        codes = known[(trust**2 @ rebuilt.T**2 - 2 * ((rows - centre) * trust**2) @ rebuilt.T).argmin(axis=1)]
+        nudges, damping = np.diag(1e-5 * known.std(axis=0) + 1e-9), np.full(len(rows), 1e-9)
+        errors = misfit(codes)
+        for _ in range(20):
+            changes = np.stack([misfit(codes + nudge) - errors for nudge in nudges], axis=1)
+            curvature = changes @ changes.swapaxes(1, 2) + damping[:, None, None] * np.eye(len(nudges))
+            moved = codes - np.linalg.solve(curvature, changes @ errors[:, :, None])[:, :, 0] @ nudges
+            moved = moved.clip(known.min(axis=0), known.max(axis=0))  # beyond the data the curve may go anywhere
+            new_errors = misfit(moved)
+            better = (new_errors**2).sum(axis=1) < (errors**2).sum(axis=1)
+            codes[better], errors[better] = moved[better], new_errors[better]
+            damping = np.where(better, damping / 1.5, damping * 8)
+        return codes
