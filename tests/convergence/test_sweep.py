@@ -126,6 +126,14 @@ def test_an_altered_row_is_run_again(tmp_path):
         assert hebbit.sweep(**SMALL, trials=300, csv=path).equals(whole)
 
 
+def test_a_note_on_the_last_line_is_not_taken_for_a_torn_row(tmp_path):
+    path = tmp_path / "counts.csv"
+    hebbit.sweep(**SMALL, trials=100, csv=path)
+    path.write_text(path.read_text() + "my note")
+    hebbit.sweep(**SMALL, trials=200, csv=path)
+    assert (lines(path)[5], len(lines(path))) == ("my note", 10)
+
+
 def test_a_foreign_file_is_left_alone(tmp_path):
     (path := tmp_path / "mine.csv").write_text("a,b\n1,2")
     with pytest.raises(ValueError, match="does not start with the header"):

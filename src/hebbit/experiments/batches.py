@@ -1,6 +1,7 @@
 """Run batches of trials on this machine's threads, on Dask, or on any other executor."""
 
 import itertools
+import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -88,6 +89,7 @@ def connected(executor: Any) -> Iterator[Any]:
         return
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise ImportError('A sweep on a cluster needs Dask. In a clone of hebbit: pip install ".[cluster]"') from None
     try:
@@ -96,7 +98,8 @@ def connected(executor: Any) -> Iterator[Any]:
         raise ConnectionError(
             f"No Dask scheduler answers at {executor}. Start one with `dask scheduler`, and give the address it prints."
         ) from error
-    with client:
+    # A lost scheduler is reported once, by `run_on_executor`, and not again as Dask's traceback.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         if not client.nthreads():
             progress.note(f"Waiting for a worker. Start one with: dask worker {executor}")
         yield client

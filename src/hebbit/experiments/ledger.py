@@ -6,6 +6,7 @@ one is never taken for whole. Trials that are in the file twice count once.
 
 import csv
 import os
+import re
 import warnings
 import zlib
 from collections import defaultdict
@@ -21,6 +22,7 @@ from hebbit.theory.case import Case
 COLUMNS = *(field.name for field in fields(Case)), "update", "seed", "first", *Counts._fields, "checksum"
 _HEADER = ",".join(COLUMNS)
 _LONGEST_HEADER = 1000
+_ROW_START = re.compile(rb"[\d\0]+(,[\w.+\0-]*)*")  # only such a last line is ours to drop
 _NAMING = COLUMNS.index("first")
 
 Cells = tuple[str, ...]
@@ -93,7 +95,7 @@ class Ledger:
             size = stream.tell()
         if line.endswith(b"\n"):
             self._opening = ""
-        elif _is_whole(cells) or cells == COLUMNS:
+        elif _is_whole(cells) or cells == COLUMNS or (size > len(line) and not _ROW_START.fullmatch(line)):
             self._opening = "\n"
         else:
             os.truncate(path, size - len(line))

@@ -52,7 +52,9 @@ def draw_sweep(table: Sweep) -> Figure:
     curves = [rows for _, rows in table.groupby(varied, dropna=False, sort=False)] if varied else [table]
     figure, axes = new_figure(8.5, 4.4)
     for rows, (marker, colour) in zip(curves, itertools.cycle(itertools.product(_MARKERS, COLOURS))):
-        label = _words(rows.iloc[0][varied]) or "exact sums"
+        first = rows.iloc[0]
+        exact = rows["levels"].isna().all() and first["rule"] == "hebb" and table["levels"].notna().any()
+        label = ", ".join(filter(None, ["exact sums" if exact else "", _words(first[varied])]))
         if rows[along].isna().all():
             axes.axhline(rows["rate"].iloc[0], color=colour, linestyle="--", linewidth=1, label=label)
         else:
