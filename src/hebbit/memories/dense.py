@@ -146,7 +146,11 @@ class DenseMemory(Kind):
         return np.result_type(flat, self.patterns.flat if self._landscape.cold else float)
 
     def _gate(self, values: ArrayLike, name: str) -> Patterns:
-        given = as_patterns(values, name, shape=self.shape, unknown=True, binary=self.binary)
+        try:
+            given = as_patterns(values, name, shape=self.shape, unknown=True, binary=self.binary)
+        except ValueError as error:
+            as_patterns(values, name, shape=self.shape, unknown=True, binary=False)  # raises unless they are just grey
+            raise ValueError(f"{error} Or store the patterns as real values, with binary=False.") from None
         if (
             given.flat.dtype == np.float64
             and len(given)
@@ -174,14 +178,23 @@ class DenseMemory(Kind):
         return energies[0] if given.single else energies
 
     def recall(
-        self, cues: ArrayLike, *, max_steps: int | None = None, temperature: float = 0, trace: bool = False
+        self,
+        cues: ArrayLike,
+        *,
+        update: str | None = None,
+        max_steps: int | None = None,
+        temperature: float = 0,
+        seed: int = 0,
+        trace: bool = False,
     ) -> Recall:
         """Let one cue, or each of a batch, settle. NaN marks an unknown entry.
 
-        max_steps: by default 100. A step updates all entries at once.
+        update, seed: as `Memory.recall` takes them, but every step is "synchronous" and none is random.
+        max_steps: by default 100.
         temperature: if not 0, use the exponential energy at this one instead of the memory's own.
         trace: keep every state and its energy.
         """
+        checks.choice("update", update or "synchronous", ["synchronous"])
         if temperature:
             other = replace(self, given_temperature=temperature, degree=None)
             return other.recall(cues, max_steps=max_steps, trace=trace)
