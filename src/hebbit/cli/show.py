@@ -55,7 +55,7 @@ def _show_memory(file: Path, draw: int, output: Path | None, json: bool) -> None
         return say_sheet(tiles.pattern_tiles(memory.patterns, draw), len(memory.patterns))
     if pairing := getattr(memory, "pairing", None):
         say_sheet(tiles.pair_tiles(pairing, draw), len(pairing.keys))
-    weights, title = matrix_view(recurrent, 72) if recurrent else tiles.thinned(memory.weights, 72)
+    weights, title = matrix_view(recurrent, 72) if recurrent else tiles.thinned(memory, 72)
     say(title)
     say(terminal.matrix(weights, has_blocks()))
     if spread:

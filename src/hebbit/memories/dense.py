@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hebbit import checks
+from hebbit import checks, progress
 from hebbit.checks import counted
 from hebbit.formats.records import Record
 from hebbit.kernels.threads import spread
@@ -108,10 +108,15 @@ class DenseMemory(Kind):
         return len(self.patterns) * self.patterns.neurons * (1 if self.binary else 8 * self.patterns.flat.itemsize)
 
     def _each_batch(self, count: int, job: Callable[[slice], object], label: str) -> None:
-        # Whole batches, as the rounding of a matrix product depends on its shape.
-        size, seconds = self._landscape.batch, self._landscape.batch_seconds
-        batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-        spread(lambda start, stop: [job(rows) for rows in batches[start:stop]], len(batches), seconds, label=label)
+        land = self._landscape
+        if isinstance(land, SignLandscape):
+            return spread(
+                lambda start, stop: job(slice(start, stop)), count, land.seconds, most=land.batch, label=label
+            )
+        with progress.track(label, count) as advance:  # in turn, as BLAS has threads of its own
+            for start in range(0, count, land.batch):
+                job(slice(start, stop := min(start + land.batch, count)))
+                advance(stop - start)
 
     @cached_property
     def stable(self) -> np.ndarray:

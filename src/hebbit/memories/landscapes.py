@@ -63,8 +63,7 @@ class Landscape(ABC):
     energy: Energy
     cold: bool
     copies: np.ndarray  # for each column of `halves`
-    batch: int
-    batch_seconds: float
+    batch: int  # so many states at a time, so that their matrix against the patterns stays small
 
     def _choose_energy(self, temperature: float | None, degree: int | None, radius: float, cold: float) -> None:
         self.energy = Energy(cold if temperature is None and degree is None else temperature, degree, radius)
@@ -93,7 +92,7 @@ class SignLandscape(Landscape):
         )
         self._falloff = Falloff(logs, *ends)
         self.batch = max(4, min(256, (1 << 17) // count), min(32, (1 << 22) // count))
-        self.batch_seconds = self.batch * (2e-7 + count * (2e-10 + 1e-12 * neurons))
+        self.seconds = 2e-7 + count * (2e-10 + 1e-12 * neurons)  # for one state
 
     def _overlaps(self, rows: np.ndarray) -> np.ndarray:
         overlaps = aligned((len(rows), padded(self.count)), np.int32)
@@ -162,7 +161,7 @@ class RealLandscape(Landscape):
         self.firsts, copies = np.unique(copies_of(patterns), return_counts=True)
         self.patterns = patterns if len(copies) == len(patterns) else patterns[self.firsts]
         self.patterns.flags.writeable = False
-        self.copies, (count, neurons) = copies.astype(float), self.patterns.shape
+        self.copies, count = copies.astype(float), len(copies)
         self._centre = _centre_of(self.patterns[:: -(-count // _SAMPLE)])
         ordered = np.sort(self.patterns, axis=0)
         self._span = float((ordered[-1] - ordered[0].astype(float)).max()) or 1.0
@@ -176,8 +175,7 @@ class RealLandscape(Landscape):
             temperature, degree, self._radius() if degree else 0, max(finest**2 / 4 / self._unfelt, 1e-300)
         )
         self.cold &= finest > 1e-140
-        self.batch = max(8, min(256, (1 << 22) // count), min(64, (1 << 24) // count))
-        self.batch_seconds = self.batch * (1e-9 * neurons + count * (2e-10 + 2e-11 * neurons))
+        self.batch = max(8, min(512, (1 << 22) // count), min(64, (1 << 24) // count))
 
     def _radius(self) -> float:
         """Twice the largest squared distance from the mean, so that each pattern reaches every other."""

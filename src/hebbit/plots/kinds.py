@@ -24,7 +24,7 @@ def draw_pairs(memory: PairMemory) -> Figure:
     if not memory.bipartite:
         return _titled(draw_memory(memory.memory), memory)
     figure, axes = new_figure(7, 4.2)
-    draw_matrix(axes, *thinned(memory.weights, _MOST_SHOWN))
+    draw_matrix(axes, *thinned(memory, _MOST_SHOWN))
     axes.set(xlabel="value neuron", ylabel="key neuron", aspect="auto")
     return _titled(figure, memory)
 
@@ -32,7 +32,7 @@ def draw_pairs(memory: PairMemory) -> Figure:
 def draw_linear(memory: LinearMemory) -> Figure:
     """The weights, and the size of each key's crosstalk."""
     figure, (left, right) = new_figure(9.5, 4.2, 1, 2)
-    draw_matrix(left, *thinned(memory.weights, _MOST_SHOWN))
+    draw_matrix(left, *thinned(memory, _MOST_SHOWN))
     left.set(xlabel="key entry", ylabel="value entry", aspect="auto")
     sizes = np.linalg.norm(memory.crosstalk.reshape(len(memory.keys), -1), axis=1)
     right.stairs(sizes, np.arange(len(sizes) + 1) - 0.5, fill=True, color=BLUE)

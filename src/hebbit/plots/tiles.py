@@ -1,10 +1,13 @@
 """Patterns and recalls as captioned tiles, which both the terminal and the figures draw."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.memories.linear import LinearMemory
+from hebbit.memories.pair_memory import PairMemory
 from hebbit.memories.pairing import Pairing
 from hebbit.memories.recall import Recall
 from hebbit.patterns import REALS, Patterns, as_patterns
@@ -56,11 +59,14 @@ def pair_tiles(pairing: Pairing, most: int) -> list[list[Tile]]:
     return [key + value for key, value in zip(keys, values, strict=True)]
 
 
-def thinned(weights: np.ndarray, most: int) -> tuple[np.ndarray, str]:
-    """At most so many rows and columns of a matrix, evenly spaced, and a title."""
-    rows, columns = (-(-side // most) for side in weights.shape)
+def thinned(memory: PairMemory | LinearMemory, most: int) -> tuple[np.ndarray, str]:
+    """At most so many rows and columns of the weights, evenly spaced, and a title."""
+    factors = [memory.weights] if isinstance(memory, PairMemory) else [factor.T for factor in memory.factors[::-1]]
+    rows, columns = -(-len(factors[0]) // most), -(-factors[-1].shape[1] // most)
+    factors[0] = factors[0][::rows]
+    factors[-1] = factors[-1][:, ::columns]
     notes = [f", one {noun} in {step}" for noun, step in (("row", rows), ("column", columns)) if step > 1]
-    return weights[::rows, ::columns], "Weights" + "".join(notes)
+    return functools.reduce(np.matmul, factors), "Weights" + "".join(notes)
 
 
 def state_inks(result: Recall, states: np.ndarray) -> np.ndarray:

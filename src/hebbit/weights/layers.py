@@ -56,6 +56,7 @@ class Layers(Network):
     def between(cls, matrix: np.ndarray, bias: np.ndarray, hebb_of: np.ndarray | None = None) -> Self:
         """matrix[i, j] joins neuron i of the first layer and neuron j of the second."""
         split, neurons, grid = len(matrix), sum(matrix.shape), Grid.holding(np.append(matrix, 0))
+        matrix = matrix.astype(grid.dtype)
 
         def whole_rows(start: int, stop: int) -> np.ndarray:
             rows, middle = np.zeros((stop - start, padded(neurons)), grid.dtype), min(max(start, split), stop)
