@@ -107,6 +107,7 @@ def test_grids_read_back_however_they_are_drawn(saved, round_, size, marks, spli
         ("Run 0,1,0,1,1\nRun 1,0,0,1,0\n", ROWS, ["Run 0", "Run 1"]),
         ("5\n0 1 0\n1 0 1\n1 1 1\n1\n1 1 0\n1 0 0\n1 1 0\n", GRIDS, "51"),
         ('",1,0,1,1\nB,0,0,1,0\n', ROWS, '"B'),
+        ("p10,p11,p8,p9\n1,1,1,0\n1,0,0,0\n", ROWS, None),
         (" 1-1 1 1\n-1-1 1-1\n", ROWS, None),
         ("1,\N{MINUS SIGN}1,1,1\n-1,-1,1,-1", ROWS, None),
         (b"caf\xe9,1,0,1,1\nB,0,0,1,0\n", ROWS, ["caf\\xe9", "B"]),

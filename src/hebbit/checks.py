@@ -54,11 +54,11 @@ def printable(text: str) -> str:
 
 
 def byte_size(count: float) -> str:
-    for unit in "bytes", "kB", "MB", "GB":
+    for unit in "bytes", "kB", "MB", "GB", "TB", "PB":
         if count < 999.5:
             return f"{count:.3g} {unit}"
         count /= 1000
-    return f"{count:.3g} TB"
+    return f"{count:.3g} EB"
 
 
 def few_enough_neurons(count: int, what: str, way_out: str) -> None:

@@ -37,7 +37,7 @@ def sample_of(text: str) -> str:
 def read_table(text: str, bits: bool, shape: Sides | None, separator: str | None = None) -> Found:
     """The rows of a table, or its blocks if they are grids. With `bits`, any value but -1, 0 and 1 is an error."""
     table = _Table(text, bits, separator)
-    found = table.found()
+    found = _in_numbered_order(table.found())
     values, headed = found.values, found.headings and not counts_up(list(found.headings), 2)
     if not bits:
         found = found._replace(values=(values := values[:, _filled_columns(values)]))
@@ -57,6 +57,19 @@ def read_numbers(text: str, separator: str | None = None) -> np.ndarray:
     is_full = 2 * trimmed.size >= values.size and not np.isnan(trimmed).any()
     is_square = len(values) == values.shape[1] or (len(values) == values.shape[1] - 1 and empty[:, -1].all())
     return values[:, : len(values)] if is_square and not is_full else trimmed
+
+
+def _in_numbered_order(found: Found) -> Found:
+    """Columns headed p0, p1, p2 and so on keep that order, even if a spreadsheet has put p10 before p2."""
+    names = found.headings
+    stem = names[0].rstrip("0123456789") if names else ""
+    if not stem or not all(re.fullmatch(r"[0-9]{1,9}", name.removeprefix(stem)) for name in names):
+        return found
+    numbers = np.array([int(name.removeprefix(stem)) for name in names])
+    if (np.diff(numbers) > 0).all() or (np.diff(np.sort(numbers)) != 1).any():
+        return found
+    order = np.argsort(numbers)
+    return found._replace(values=found.values[:, order], headings=[names[at] for at in order])
 
 
 def _filled_columns(values: np.ndarray) -> slice:
