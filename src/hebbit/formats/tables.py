@@ -131,7 +131,7 @@ class _Table:
             text, separator = text[hint.end() - 1 :], hint[1]
         self.bits, self.keep_empty_rows = bits, keep_empty_rows
         self.separator = separator or cells.find_separator(sample_of(text))
-        if len(text) > _LONG_LINE and "\n" not in text.strip():
+        if len(text) > _LONG_LINE and text.find("\n", 0, len(text) - _SAMPLE_WIDTH) < 0:
             text = text.replace(self.separator, "\n")  # the same values, but in pieces
         head, tail = _sample_rows(text, self.separator)
         self.layout = find_layout(head, tail, bits)
