@@ -1,6 +1,7 @@
 """Export: A-Z at 2 levels, greedy, cues with 10% flips. Yosys and nextpnr for an iCE40 HX8K; gcc for the C."""
 
 import ctypes
+import shutil
 import subprocess
 import tempfile
 from functools import partial
@@ -50,6 +51,15 @@ def synthesis(letters, folder):
     yield at_most("Wrong RAM estimates", sum(report["estimates"]["rams"] != report["rams"] for report in reports), 0)
 
 
+def netlist(letters, folder):
+    """Synthesis can change what a design does, which no figure above would show."""
+    hebbit.export(letters, folder, lanes=8, cues=2)
+    tools = f"YOSYS={programs.first('yosys')}", f"NEXTPNR={programs.first('nextpnr')}"
+    done = subprocess.run(["make", "netlist-test", *tools], cwd=folder, capture_output=True, text=True)
+    passed = "PASS: 2 cues" in done.stdout
+    yield Row("The testbench on the synthesised netlist", "passes" if passed else "fails", goal="passes", met=passed)
+
+
 def header(letters, cues, folder):
     hebbit.export(letters, folder, to="c")
     (folder / "batch.c").write_text(BATCH)
@@ -78,6 +88,8 @@ def rows(data):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         yield from synthesis(letters, folder) if installed("yosys", "nextpnr") else [skipped("Synthesis", "YoWASP")]
+        has_flow = installed("yosys", "nextpnr") and shutil.which("iverilog")
+        yield from netlist(letters, folder) if has_flow else [skipped("Netlist", "YoWASP and Icarus")]
         yield from header(letters, cues, folder) if installed("compiler") else [skipped("C", "a C compiler")]
         yield within("Writing the Verilog", partial(hebbit.export, letters, folder), 0.2)
         yield within("The same for N=1024 at 4 levels", partial(hebbit.export, large, folder), 1)

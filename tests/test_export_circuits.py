@@ -66,10 +66,11 @@ def test_c_gives_pythons_state_and_stop_reason_without_warnings(case, tmp_path):
     assert_c_passes(CASES[case][0], tmp_path)
 
 
-def test_verilator_agrees_where_constants_use_up_the_steps_of_a_cycle(tmp_path):
+def test_verilator_agrees_where_constants_use_up_the_last_steps(tmp_path):
     need("make", "verilator", "g++")
-    memory = awkward(3, 21, "ternary", "greedy", symmetric=False, loose=0.4)
-    assert (Circuit.of(memory).vectors(1000, 0).stops > 0).mean() > 0.2
+    memory = awkward(344, 19, "four", "greedy", symmetric=False, loose=0.3)
+    result = memory.recall(Circuit.of(memory).vectors(1000, 0).cues)
+    assert len(set(result.stop)) == 3 and (result.converged & (result.steps > 4 * 19 - 3)).sum() > 10
     hebbit.export(memory, tmp_path, lanes=4, cues=1000)
     status, output = shell("make -s verilator", tmp_path)
     assert status == 0 and "PASS: 1000 cues" in output, output

@@ -85,8 +85,8 @@ def export(
     checks.choice("to", to, ("verilog", "c", "csv"))
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise ValueError(f"name must be a letter and then up to 39 letters, digits or underscores, but is {name!r}.")
-    if to != "verilog" and (synth or lanes is not None):
-        raise ValueError(f"{'synth=True' if synth else f'lanes={lanes}'} applies only to to='verilog'.")
+    if synth and to != "verilog":
+        raise ValueError("synth=True applies only to to='verilog'.")
     cues, seed = checks.whole("cues", cues, 1, _MOST_CUES), checks.whole("seed", seed)
     if to == "csv":
         draft = _draft_csv(memory, name, seed)

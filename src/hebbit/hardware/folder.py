@@ -20,7 +20,8 @@ def _digest(data: bytes) -> str:
 
 def _read_ledger(folder: Path) -> dict[str, dict[str, str]]:
     try:
-        return {export: dict(files) for export, files in json.loads((folder / LEDGER).read_bytes()).items()}
+        ledger = json.loads((folder / LEDGER).read_bytes())
+        return {export: {path: str(digest) for path, digest in files.items()} for export, files in ledger.items()}
     except (OSError, ValueError, TypeError, AttributeError):
         return {}  # so every file counts as the user's
 

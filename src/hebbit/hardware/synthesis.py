@@ -18,7 +18,12 @@ class Size(NamedTuple):
 
 
 def yosys_script(name: str, sources: str, into: str = "") -> str:
-    return f"read_verilog -defer {sources}; synth_ice40 -top {name}_top -json {into}netlist.json"
+    # Yosys 0.71 lets the undefined spare bits of an iCE40 block RAM wipe out defined ones, so they are set to 0 first.
+    return (
+        f"read_verilog -defer {sources}; synth_ice40 -top {name}_top -run :map_ram; "
+        "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:*ICE40_RAM4K*; "
+        f"synth_ice40 -run map_ram: -json {into}netlist.json"
+    )
 
 
 def synthesize(copy: Path, name: str) -> Size:

@@ -5,7 +5,7 @@ from pathlib import Path
 from hebbit import progress
 from hebbit.hardware import programs
 
-_WORTH_COMPILING = 2_000_000  # lane clocks; Verilator takes some seconds to build, and then runs far faster
+_WORTH_COMPILING = 1_500_000  # lane clocks; Verilator takes some seconds to build, and then runs far faster
 
 
 def choose_simulator(lane_clocks: int) -> str:
