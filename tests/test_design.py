@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -67,3 +68,12 @@ def test_the_report_stands_alone_and_keeps_labels_as_text(tmp_path):
     assert "<script" not in page
     assert page.count("src=") == page.count('src="data:image/png')
     assert "1,280,000" in page
+
+
+def test_the_printed_command_rebuilds_the_memory(run):
+    np.save("my digits.npy", hebbit.examples.digits())
+    _, output, _ = run("design", "my digits.npy", "-o", "first.hebbit", "--json")
+    assert run(*shlex.split(json.loads(output)["command"])[1:-1], "second.hebbit")[0] == 0
+    assert np.array_equal(hebbit.load("first.hebbit").weights, hebbit.load("second.hebbit").weights)
+
+

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from hebbit import progress
 from hebbit.experiments.design import Design
 from hebbit.experiments.evaluation import Evaluation, evaluate
+from hebbit.hardware.storage import storage_bits
 from hebbit.memories.memory import Memory
 from hebbit.rules.recipe import Recipe
 
@@ -19,6 +20,7 @@ class Study(NamedTuple):
     by_noise: list[Evaluation]
     hebb_by_noise: list[Evaluation]
     by_fault: dict[str, list[Evaluation]]
+    storage_bits: int | None  # of the Verilog export, if there can be one
 
 
 def study(design: Design) -> Study:
@@ -38,4 +40,8 @@ def study(design: Design) -> Study:
             for kind in FAULT_KINDS
         }
     hebb_by_noise = [evaluate(hebb, flip=flip, trials=400, seed=goal.seed) for flip in flips]
-    return Study(evaluate(hebb, flip=goal.flip, seed=goal.seed), by_noise, hebb_by_noise, by_fault)
+    try:
+        storage = storage_bits(memory)
+    except ValueError:
+        storage = None
+    return Study(evaluate(hebb, flip=goal.flip, seed=goal.seed), by_noise, hebb_by_noise, by_fault, storage)

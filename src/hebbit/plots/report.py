@@ -56,6 +56,7 @@ def save_report(design: Design, path: PathLike, command: str | None = None) -> N
         patterns=patterns,
         shape=shape_text(patterns.pattern_shape),
         hebb=measured.hebb,
+        storage=measured.storage_bits,
         hardest=hardest,
         command=command or f"hebbit.store(patterns, {call})",
         frontier=_figure(draw_frontier(design)),
