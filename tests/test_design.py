@@ -75,5 +75,3 @@ def test_the_printed_command_rebuilds_the_memory(run):
     _, output, _ = run("design", "my digits.npy", "-o", "first.hebbit", "--json")
     assert run(*shlex.split(json.loads(output)["command"])[1:-1], "second.hebbit")[0] == 0
     assert np.array_equal(hebbit.load("first.hebbit").weights, hebbit.load("second.hebbit").weights)
-
-

@@ -1,21 +1,32 @@
 from . import examples as examples
-from . import networks as networks  # type: ignore[attr-defined, unused-ignore]
-from . import optimize as optimize  # type: ignore[attr-defined, unused-ignore]
+from . import networks as networks
+from . import optimize as optimize
 from .experiments.capacity import capacity as capacity
+from .experiments.comparison import Comparison as Comparison
+from .experiments.comparison import compare as compare
+from .experiments.design import Design as Design
 from .experiments.design import design as design
-from .experiments.evaluation import Evaluation as Evaluation
 from .experiments.evaluation import evaluate as evaluate
+from .experiments.prediction import Prediction as Prediction
 from .experiments.prediction import predict as predict
+from .experiments.simulation import Simulation as Simulation
 from .experiments.simulation import simulate as simulate
 from .experiments.sweeps import sweep as sweep
+from .experiments.tally import Evaluation as Evaluation
 from .formats.reading import read as read
+from .hardware.export import Export as Export
+from .hardware.export import VerificationError as VerificationError
 from .hardware.export import export as export
+from .memories.bam import BAM as BAM
+from .memories.dense import DenseMemory as DenseMemory
 from .memories.dense import dense as dense
 from .memories.diagnosis import StorageWarning as StorageWarning
+from .memories.linear import LinearMemory as LinearMemory
 from .memories.linear import linear as linear
 from .memories.loading import load as load
 from .memories.memory import Memory as Memory
 from .memories.memory import store as store
+from .memories.pair_memory import PairMemory as PairMemory
 from .memories.pairs import associate as associate
 from .memories.recall import Recall as Recall
 from .noise import corrupt as corrupt

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from hebbit import checks
 from hebbit.kernels.chance import corrupt_rows, key_of
 from hebbit.kernels.threads import spread
-from hebbit.patterns import Patterns, as_patterns
+from hebbit.patterns import REALS, Patterns, as_patterns
 
 
 @overload
@@ -31,6 +31,17 @@ def corrupt(patterns: Any, *, flip: float = 0, erase: float = 0, seed: int | Non
     )
     cues = source.replace(flat=signs, has_unknown=source.has_unknown or erasures > 0)
     return cues if isinstance(patterns, Patterns) else np.array(cues)
+
+
+def noisy(cues: Patterns, stored: Patterns | None, flip: float, erase: float, seed: int) -> Patterns:
+    """As `corrupt`, but for real values too: a flip mirrors one within the range of the `stored` values."""
+    if cues.coding != REALS:
+        return corrupt(cues, flip=flip, erase=erase, seed=seed)
+    marks = corrupt(np.ones(cues.flat.shape, np.int8), flip=flip, erase=erase, seed=seed)
+    values = (stored or cues).flat
+    flat = np.where(marks < 0, values.min() + values.max() - cues.flat, cues.flat)
+    flat[np.isnan(marks)] = np.nan
+    return cues.replace(flat=flat)
 
 
 def noise_counts(neurons: int, flip: float, erase: float) -> tuple[int, int]:

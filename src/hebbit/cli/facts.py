@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbit.checks import counted, printable
 from hebbit.cli.output import say, say_facts, say_sheet
-from hebbit.experiments.evaluation import Evaluation
+from hebbit.experiments.tally import Evaluation
 from hebbit.memories.memory import Memory
 from hebbit.memories.recall import Recall
 from hebbit.patterns import REALS, Patterns, shape_text

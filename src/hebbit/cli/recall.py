@@ -94,7 +94,7 @@ def _cues(memory: Any, side: str, files: list[Path], size: str | None, noise: tu
         raise ValueError("This memory was made from weights and holds no patterns, so give a cue file.")
     if not any(noise[:2]):
         return cues
-    from hebbit.experiments.other_kinds import noisy
+    from hebbit.noise import noisy
 
     return noisy(cues, stored, *noise)
 

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from hebbit import checks, progress
 from hebbit.drawing import Drawable
-from hebbit.experiments.evaluation import Evaluation, measure
+from hebbit.experiments.evaluation import evaluate_matcher
 from hebbit.experiments.intervals import wilson
 from hebbit.experiments.search import Candidate, Family, Goal, Search
+from hebbit.experiments.tally import Evaluation
 from hebbit.formats.writing import PathLike
 from hebbit.memories.diagnosis import warn
 from hebbit.memories.memory import Memory
@@ -135,8 +136,8 @@ def _explore(search: Search) -> None:
 
 
 def _beyond_ceiling(patterns: Patterns, goal: Goal) -> str | None:
-    """Why no memory at all can meet the goal, if so. A cue that stays as it is gets the matcher's verdict."""
-    cues = measure(patterns, lambda cues, _: cues, 0, flip=goal.flip, trials=5 * goal.trials, seed=goal.seed)
+    """Why no memory at all can meet the goal, if so."""
+    cues = evaluate_matcher(patterns, goal.flip, 5 * goal.trials, goal.seed)
     if wilson(cues.ceiling * cues.trials, cues.trials)[1] >= goal.target:
         return None
     mistaken = np.flatnonzero(cues.confused_with >= 0)

@@ -1,101 +1,34 @@
-"""`evaluate`: how often a memory's own patterns come back from noise."""
+"""`evaluate`: how often a memory's own patterns come back from noise, for each kind of memory."""
 
-import threading
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
-from hebbit import checks, progress
-from hebbit.drawing import Drawable
-from hebbit.experiments.intervals import wilson
+from hebbit.experiments.tally import Evaluation, Outcomes, Tally, Trials
 from hebbit.kernels.chance import corrupt_rows, key_of
 from hebbit.kernels.layout import pad_rows
 from hebbit.kernels.planes import find_nearest, score_matcher
-from hebbit.kernels.threads import spread
+from hebbit.memories.dense import DenseMemory
 from hebbit.memories.kind import Kind
+from hebbit.memories.linear import LinearMemory
 from hebbit.memories.memory import Memory
-from hebbit.noise import noise_counts
+from hebbit.memories.pair_memory import PairMemory
+from hebbit.memories.pairing import copies_of
+from hebbit.noise import noise_counts, noisy
 from hebbit.patterns import Patterns
 from hebbit.rules.damage import Damage
-from hebbit.weights.network import Network
 from hebbit.weights.packing import sign_planes
 
-USUAL_TRIALS = 2000
-Recaller = Callable[[np.ndarray, int], np.ndarray]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Drawable):
-    """Exact recall of noisy cues.
-
-    rate, low, high: the share of cues that end exactly at their pattern, and its 95% interval.
-    ceiling: the rate of a nearest-neighbour matcher on the same cues, which no memory beats on average.
-    per_pattern: each pattern's rate, NaN if it got no cue.
-    confused_with: for each pattern, the other one that its misses most often end nearest to, or -1.
-    chip_rates: with faults, each chip's rate. The interval then also covers their spread.
-    """
-
-    drawn_by = "memory.draw_evaluation"
-
-    patterns: Patterns
-    flip: float
-    erase: float
-    pattern_trials: np.ndarray
-    pattern_successes: np.ndarray
-    confused_with: np.ndarray
-    ceiling: float
-    damage: Damage = field(default_factory=Damage)
-    chip_rates: tuple[float, ...] = ()
-
-    @property
-    def trials(self) -> int:
-        return int(self.pattern_trials.sum())
-
-    @property
-    def successes(self) -> int:
-        return int(self.pattern_successes.sum())
-
-    @property
-    def rate(self) -> float:
-        return self.successes / self.trials
-
-    @property
-    def low(self) -> float:
-        return self._interval()[0]
-
-    @property
-    def high(self) -> float:
-        return self._interval()[1]
-
-    def _interval(self) -> tuple[float, float]:
-        low, high = wilson(self.successes, self.trials)
-        if (chips := len(self.chip_rates)) > 1:
-            from scipy.special import stdtrit
-
-            half = float(stdtrit(chips - 1, 0.975) * np.std(self.chip_rates, ddof=1) / chips**0.5)
-            low, high = max(0, min(low, self.rate - half)), min(1, max(high, self.rate + half))
-        return low, high
-
-    @property
-    def per_pattern(self) -> np.ndarray:
-        return self.pattern_successes / np.where(self.pattern_trials, self.pattern_trials, np.nan)
-
-    def hardest(self, count: int = 5) -> np.ndarray:
-        """The patterns that were missed, the worst first."""
-        worst = np.argsort(self.per_pattern, kind="stable")[:count]
-        return worst[self.per_pattern[worst] < 1]
-
-    def __repr__(self) -> str:
-        return (
-            f"<Evaluation: {self.rate:.1%} ({self.low:.1%} to {self.high:.1%}) of "
-            f"{checks.counted(self.trials, 'cue')}, ceiling {self.ceiling:.1%}>"
-        )
+_BATCH_VALUES = 1 << 18
+_BATCH_SECONDS = 0.02
+# For cues: the index of the stored answer nearest to each one's, and whether that counts as recalled.
+Answerer = Callable[[Patterns], tuple[np.ndarray, np.ndarray]]
 
 
 def evaluate(
-    memory: Memory | Kind,
+    memory: Kind,
     *,
     flip: float = 0.1,
     erase: float = 0,
@@ -115,93 +48,111 @@ def evaluate(
     A pair or linear memory is measured from its keys to its values.
     """
     damage = Damage(open, stuck, flipped, noise, seed)
-    if not isinstance(memory, Memory) or memory.patterns is None:
-        from hebbit.experiments.other_kinds import evaluate_other  # it builds on this module
-
-        return evaluate_other(memory, flip, erase, trials, update, damage, chips)
-    order = memory.update if update is None else update
-    tally = Tally(memory.patterns, flip, erase, trials, seed)
-    chips = min(checks.whole("chips", chips, 1), tally.trials) if damage else 1
-    edges, rates = [chip * tally.trials // chips for chip in range(chips + 1)], []
-    with progress.track("Evaluating chips" if damage else None, chips) as advance:
-        for chip in range(chips):
-            network = memory.damage(**asdict(replace(damage, seed=int(key_of(seed, 4, chip)) >> 1))).network
-            seconds = sum(part.field_seconds + part.flip_seconds * network.neurons * flip for part in network.weights)
-
-            def recall(cues: np.ndarray, first: int, network: Network = network) -> np.ndarray:
-                return network.run(cues, order, seed=seed, first=first).states
-
-            rates.append(tally.add(recall, seconds, edges[chip], edges[chip + 1]))
-            advance(1)
-    return replace(tally.result(), damage=damage, chip_rates=tuple(rates)) if damage else tally.result()
+    if isinstance(memory, Memory) and memory.patterns is not None:
+        keys = memory.patterns
+        on_chip = _of_hopfield(memory, keys, update or memory.update, flip, erase, seed)
+    else:
+        keys, answers, answerer = _of_other_kind(memory, update, damage)
+        on_chip = _from_keys(keys, answers, answerer, flip, erase, seed)
+    return Tally(keys, trials, seed).measure(on_chip, flip, erase, damage, chips)
 
 
-def measure(
-    patterns: Patterns,
-    recall: Recaller,
-    seconds_each: float,
-    *,
-    flip: float,
-    erase: float = 0,
-    trials: int | None,
-    seed: int,
-) -> Evaluation:
-    """Evaluate any `recall(cues, number of the first)` that gives rows of signs. It runs on the pool."""
-    tally = Tally(patterns, flip, erase, trials, seed)
-    tally.add(recall, seconds_each, 0, tally.trials)
-    return tally.result()
+def evaluate_matcher(patterns: Patterns, flip: float, trials: int, seed: int) -> Evaluation:
+    """With no memory: the `ceiling`, and which patterns a nearest-neighbour matcher confuses."""
+    leave_as_they_are = _from_signs(patterns, flip, 0, seed)(lambda cues, _: cues, 0)
+    return Tally(patterns, trials, seed).measure(lambda _: leave_as_they_are, flip, 0, Damage(), 1)
 
 
-class Tally:
-    """A numbered series of cues and their outcomes, summed in whole numbers so that batches may end in any order."""
+def _from_signs(patterns: Patterns, flip: float, erase: float, seed: int) -> Callable[..., Trials]:
+    """Trials for any `recall(cues, number of the first)` on rows of signs. Copies of one pattern are no rivals."""
+    noise = *noise_counts(patterns.neurons, flip, erase), key_of(seed, 1)
+    firsts, copy_of = np.unique(copies_of(np.packbits(patterns.flat > 0, axis=1)), return_inverse=True)
+    distinct = sign_planes(patterns.flat[firsts]), len(firsts)
 
-    _WHOLE = 1 << 32
+    def trials_of(recall: Callable[[np.ndarray, int], np.ndarray], seconds: float) -> Trials:
+        def run(sources: np.ndarray, first: int) -> Outcomes:
+            cues, homes = patterns.flat[sources], copy_of[sources]
+            corrupt_rows(cues, first, *noise)
+            scores, found = np.empty(len(cues)), np.empty((len(cues), 4), np.int64)
+            score_matcher(*distinct, pad_rows(cues), homes, scores)
+            find_nearest(*distinct, pad_rows(recall(cues, first)), found)
+            return Outcomes(found[:, 1] == 0, np.where(found[:, 0] == homes, -1, firsts[found[:, 0]]), scores)
 
-    def __init__(self, patterns: Patterns, flip: float, erase: float, trials: int | None, seed: int) -> None:
-        count = len(patterns)
-        self.patterns, self.flip, self.erase = patterns, flip, erase
-        self.trials = -(-USUAL_TRIALS // count) * count if trials is None else checks.whole("trials", trials, 1)
-        self._noise = *noise_counts(patterns.neurons, flip, erase), key_of(checks.whole("seed", seed), 1)
-        self._turns = np.random.default_rng(seed).permutation(count)
-        # Copies of one pattern are no rivals to each other.
-        packed = np.packbits(patterns.flat > 0, axis=1)
-        _, self._firsts, self._copy_of = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
-        self._distinct = sign_planes(patterns.flat[self._firsts]), len(self._firsts)
-        self._tried, self._recalled = np.zeros((2, count), np.int64)
-        self._confusions: Counter[tuple[int, int]] = Counter()
-        self._matched, self._lock = 0, threading.Lock()
+        seconds += 1e-7 + 1e-9 * patterns.neurons
+        return Trials(run, max(4, min(_BATCH_VALUES // patterns.neurons, int(_BATCH_SECONDS / seconds))), seconds)
 
-    def add(self, recall: Recaller, seconds_each: float, first: int, stop: int) -> float:
-        """Run cues `first` to `stop`, and return their rate."""
-        before, neurons = self._recalled.sum(), self.patterns.neurons
-        seconds_each += 1e-7 + 1e-9 * neurons
-        spread(
-            lambda start, end: self._add_batch(recall, first + start, first + end),
-            stop - first,
-            seconds_each,
-            most=max(4, (1 << 20) // neurons),
-            label="Evaluating",
-            worst_seconds_each=100 * seconds_each,
-        )
-        return float((self._recalled.sum() - before) / (stop - first))
+    return trials_of
 
-    def _add_batch(self, recall: Recaller, start: int, stop: int) -> None:
-        sources = self._turns[np.arange(start, stop) % len(self._turns)]
-        cues, homes = self.patterns.flat[sources], self._copy_of[sources]
-        corrupt_rows(cues, start, *self._noise)
-        scores, found = np.empty(len(cues)), np.empty((len(cues), 4), np.int64)
-        score_matcher(*self._distinct, pad_rows(cues), homes, scores)
-        find_nearest(*self._distinct, pad_rows(recall(cues, start)), found)
-        astray = found[:, 0] != homes
-        with self._lock:
-            np.add.at(self._tried, sources, 1)
-            np.add.at(self._recalled, sources[~astray & (found[:, 1] == 0)], 1)
-            self._confusions.update(zip(sources[astray].tolist(), self._firsts[found[astray, 0]].tolist(), strict=True))
-            self._matched += int((scores * self._WHOLE).astype(np.int64).sum())
 
-    def result(self) -> Evaluation:
-        rivals = np.full(len(self._tried), -1)
-        for (source, rival), _ in sorted(self._confusions.items(), key=lambda entry: (entry[1], entry[0])):
-            rivals[source] = rival
-        ceiling = self._matched / self._WHOLE / self.trials
-        return Evaluation(self.patterns, self.flip, self.erase, self._tried, self._recalled, rivals, ceiling)
+def _of_hopfield(
+    memory: Memory, patterns: Patterns, update: str, flip: float, erase: float, seed: int
+) -> Callable[[Damage], Trials]:
+    trials_of = _from_signs(patterns, flip, erase, seed)
+
+    def on_chip(damage: Damage) -> Trials:
+        network = memory.damage(**asdict(damage)).network
+        seconds = sum(part.field_seconds + part.flip_seconds * network.neurons * flip for part in network.weights)
+        return trials_of(lambda cues, first: network.run(cues, update, seed=seed, first=first).states, seconds)
+
+    return on_chip
+
+
+def _nearest_among(patterns: Patterns) -> Callable[[Patterns], np.ndarray]:
+    finder = DenseMemory.of(patterns)
+    return lambda cues: finder.recall(cues, max_steps=0).nearest
+
+
+def _of_other_kind(
+    memory: Any, update: str | None, faults: Damage
+) -> tuple[Patterns, Patterns, Callable[[Damage], Answerer]]:
+    """The keys, their answers, and how a chip answers.
+
+    A pair or dense memory must give the exact answer, and a linear one an answer nearest to the right value.
+    """
+    if isinstance(memory, PairMemory) and memory.pairing is not None:
+        values, nearest_value = memory.pairing.values, _nearest_among(memory.pairing.values)
+
+        def on_chip(damage: Damage) -> Answerer:
+            chip = memory.damage(**asdict(damage)) if damage else memory
+
+            def by_pairs(cues: Patterns) -> tuple[np.ndarray, np.ndarray]:
+                signs = chip.recall(cues, update=update, seed=faults.seed).states[:, memory.key_size :]
+                nearest = nearest_value(Patterns.from_flat(signs, values.pattern_shape))
+                return nearest, (signs == values.flat[nearest]).all(axis=1)
+
+            return by_pairs
+
+        return memory.pairing.keys, values, on_chip
+    if not isinstance(memory, DenseMemory | LinearMemory):
+        raise ValueError(f"evaluate needs a memory that was stored from patterns, but got {memory!r:.80}.")
+    if faults or update is not None:
+        raise ValueError(f"A {memory.kind} memory has no {'cells that could fail' if faults else 'update order'}.")
+
+    def answer(cues: Patterns) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(memory, LinearMemory):
+            return memory.identify(cues).nearest, np.ones(len(cues), bool)
+        result = memory.recall(cues)
+        return result.nearest, result.match >= 0
+
+    keys, answers = (memory.keys, memory.values) if isinstance(memory, LinearMemory) else (memory.patterns[:],) * 2
+    return keys, answers, lambda _: answer
+
+
+def _from_keys(
+    keys: Patterns, answers: Patterns, answerer: Callable[[Damage], Answerer], flip: float, erase: float, seed: int
+) -> Callable[[Damage], Trials]:
+    """Keys that share an answer are no rivals to each other."""
+    homes, nearest_key = copies_of(answers.flat), _nearest_among(keys)
+
+    def on_chip(damage: Damage) -> Trials:
+        answer = answerer(damage)
+
+        def run(sources: np.ndarray, first: int) -> Outcomes:
+            cues = noisy(keys[sources], keys, flip, erase, int(key_of(seed, 1, first)) >> 1)
+            nearest, exact = answer(cues)
+            rivals = np.where(homes[nearest] == homes[sources], -1, nearest)
+            return Outcomes(exact, rivals, homes[nearest_key(cues)] == homes[sources])
+
+        return Trials(run, max(256, _BATCH_VALUES // keys.neurons), 2e-8 * keys.neurons)
+
+    return on_chip

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
-from hebbit.experiments.evaluation import Evaluation, evaluate
+from hebbit.experiments.evaluation import evaluate
+from hebbit.experiments.tally import Evaluation
 from hebbit.memories.memory import Memory
 from hebbit.patterns import Patterns
 from hebbit.rules.damage import Damage

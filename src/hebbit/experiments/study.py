@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from hebbit import progress
 from hebbit.experiments.design import Design
-from hebbit.experiments.evaluation import Evaluation, evaluate
+from hebbit.experiments.evaluation import evaluate
+from hebbit.experiments.tally import Evaluation
 from hebbit.hardware.storage import storage_bits
 from hebbit.memories.memory import Memory
 from hebbit.rules.recipe import Recipe

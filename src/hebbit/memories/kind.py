@@ -1,4 +1,4 @@
-"""What the pair, linear and dense memories have in common with `Memory`."""
+"""What every kind of memory has."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Self

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbit import checks
-from hebbit.drawing import Drawable
-from hebbit.formats.records import Record, write_record
-from hebbit.formats.writing import PathLike
+from hebbit.formats.records import Record
 from hebbit.kernels.planes import Planes, locate
-from hebbit.memories.diagnosis import diagnose, warn
+from hebbit.memories.diagnosis import diagnose
+from hebbit.memories.kind import Kind
 from hebbit.memories.outside import adopt
 from hebbit.memories.recall import OUTCOMES, Recall, Trace
 from hebbit.memories.records import record_patterns, restore_patterns
@@ -63,7 +62,7 @@ def store(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Memory(Drawable):
+class Memory(Kind):
     """Integer weights and biases, and the patterns that they were made from.
 
     Recall reads only the weights and biases. The patterns serve to say where it ended.
@@ -159,12 +158,6 @@ class Memory(Drawable):
             return None
         return diagnose(self.patterns, self.recipe, self.network, self.stable, self.damages)
 
-    def checked(self) -> Memory:
-        """This memory, after a warning if it has a `problem`."""
-        if self.problem:
-            warn(self.problem)
-        return self
-
     def fields(self, states: ArrayLike) -> np.ndarray:
         """Each neuron's summed input, with its bias: (count, N), or (N,) for one state. Unknown bits add nothing."""
         given = as_patterns(states, "states", shape=self.shape, unknown=True)
@@ -253,10 +246,6 @@ class Memory(Drawable):
         """
         damage = Damage(open, stuck, flipped, noise, seed)
         return replace(self, network=self._chip.damaged(damage), damages=(*self.damages, damage)) if damage else self
-
-    def save(self, path: PathLike) -> None:
-        """Write a file for `hebbit.load`. A failed or interrupted write leaves an old file whole."""
-        write_record(path, self.to_record())
 
     def to_record(self) -> Record:
         weights, arrays = record_network(self.network)

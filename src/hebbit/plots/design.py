@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from hebbit.experiments.design import Design
-from hebbit.experiments.evaluation import Evaluation
 from hebbit.experiments.study import Study
+from hebbit.experiments.tally import Evaluation
 from hebbit.plots.style import GREY, INK, new_figure
 
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hebbit.experiments.evaluation import Evaluation
+from hebbit.experiments.tally import Evaluation
 from hebbit.memories.inspection import matrix_view, weight_spread
 from hebbit.memories.memory import Memory
 from hebbit.plots.style import BLUE, GREY, RED, literal, new_figure
