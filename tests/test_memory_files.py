@@ -103,3 +103,12 @@ def test_sizes_that_disagree_are_refused_even_with_a_right_checksum(tmp_path, ar
     write_record(tmp_path / "m", record)
     with pytest.raises(ValueError, match="do not fit the neurons"):
         hebbit.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("wrong", ["x", 7, [[]], {"a": None}, 1e400])
+def test_settings_of_the_wrong_type_are_refused(wrong, tmp_path):
+    record = MEMORIES["faulty"]().to_record()
+    for name in record.settings:
+        write_record(tmp_path / "m", record._replace(settings=record.settings | {name: wrong}))
+        with pytest.raises(ValueError, match="Cannot load"):
+            hebbit.load(tmp_path / "m")

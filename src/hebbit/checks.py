@@ -7,6 +7,7 @@ from typing import Any
 
 # The stated limits, which docs/reading-files.md lists.
 MAX_NEURONS = 1024 * 1024
+MAX_ORDER = 16
 MAX_FILE_BYTES = 4 * 10**9  # of a pattern file, unpacked
 MAX_PIXELS = 170 * 10**6  # of a picture that is to be resized
 

@@ -1,6 +1,6 @@
 """The list of commands, and their names for the library's options."""
 
-import importlib.util
+import importlib
 import inspect
 import re
 from typing import Annotated
@@ -23,7 +23,6 @@ COMMANDS = [
     "export",
     "solve",
 ]
-COMMANDS = [name for name in COMMANDS if importlib.util.find_spec(f"hebbit.cli.{name}")]
 
 app = typer.Typer(
     help="Associative memories with few-bit weights. Start with: hebbit demo",

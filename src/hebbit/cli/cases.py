@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -21,15 +20,6 @@ FLIPPED = "The chance that a connection has the wrong sign."
 Method = Annotated[
     str, Option(metavar="NAME", help="auto, or one form of the equations: correlated, independent, moments, classical.")
 ]
-
-
-def check_picture(path: Path | None) -> None:
-    """Before the long work, not after it."""
-    if path is not None:
-        from hebbit import checks
-        from hebbit.plots.style import FIGURE_FORMATS
-
-        checks.choice("A picture's file ending", path.suffix.lower(), FIGURE_FORMATS)
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

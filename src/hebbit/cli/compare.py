@@ -17,11 +17,11 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Compare linear and non-linear quantizers at orders 1 and 2."""
-    from hebbit.cli.output import check_outputs, save_picture, say, say_json
+    from hebbit.cli.output import check_outputs, check_picture, save_picture, say, say_json
     from hebbit.experiments import comparison
 
     check_outputs([output], [])
-    cases.check_picture(output)
+    check_picture(output)
     sizes = {"first_neurons": first_neurons, "second_neurons": second_neurons}
     result = comparison.compare(**sizes, levels=levels, distance=distance, target=target, trials=trials, seed=seed)
     save_picture(result, output)

@@ -31,3 +31,8 @@ OtherUpdate = Annotated[
 ]
 Flip = Annotated[float, Option(metavar="SHARE", help="The share of each cue's bits to flip.")]
 Erase = Annotated[float, Option(metavar="SHARE", help="The share of each cue's bits to make unknown.")]
+
+Open = Annotated[float, Option(metavar="SHARE", help="The share of the cells that read 0.")]
+Stuck = Annotated[float, Option(metavar="SHARE", help="The share stuck at the top or bottom level.")]
+Flipped = Annotated[float, Option(metavar="SHARE", help="The share whose sign is wrong.")]
+Noise = Annotated[float, Option(metavar="SHARE", help="Analog weight noise, as a share of the top level.")]

@@ -69,6 +69,14 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise ValueError(f"Cannot write {output}: it is one of the inputs. Choose another name.")
 
 
+def check_picture(path: Path | None) -> None:
+    """Before the long work, not after it."""
+    if path is not None:
+        from hebbit.plots.style import figure_format
+
+        figure_format(path)
+
+
 def save_picture(value: Drawable, path: Path | None) -> None:
     if path is not None:
         from hebbit.plots.style import save_figure

@@ -62,11 +62,11 @@ def sweep(
 
 
 def _check_files(csv: Path | None, table: Path | None, plot: Path | None) -> None:
-    from hebbit.cli.output import check_outputs
+    from hebbit.cli.output import check_outputs, check_picture
     from hebbit.experiments.ledger import holds_counts
 
     check_outputs([csv, table, plot], [])
-    cases.check_picture(plot)
+    check_picture(plot)
     if csv and csv.suffix.lower() in (".png", ".svg", ".pdf", ".jpg"):
         raise ValueError(f"{csv} would hold the counts, as CSV. For a picture, use --plot {csv}.")
     if table and ((csv and table.resolve() == csv.resolve()) or holds_counts(table)):

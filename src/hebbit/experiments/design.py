@@ -20,7 +20,7 @@ from hebbit.memories.memory import Memory
 from hebbit.patterns import Patterns, as_patterns
 from hebbit.rules.annealing import USEFUL_LEVELS
 from hebbit.rules.damage import Damage
-from hebbit.weights.network import UPDATES
+from hebbit.weights.engine import UPDATES
 from hebbit.weights.sets import count_sets
 
 _NAMED_PAIRS = 5

@@ -18,8 +18,9 @@ from hebbit.rules.damage import Chip, Damage
 from hebbit.rules.learning import learn
 from hebbit.rules.recipe import Cost, Learned, Recipe
 from hebbit.theory.case import Case
+from hebbit.weights.engine import UPDATES, step_limit
 from hebbit.weights.hebbian import Hebbian
-from hebbit.weights.network import UPDATES, Network, step_limit
+from hebbit.weights.network import Network
 
 MAX_TRIALS = 10**15
 _FIRST_LOOK = 256

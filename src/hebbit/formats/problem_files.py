@@ -10,7 +10,7 @@ from hebbit.formats.containers import check_size
 from hebbit.formats.edges import is_edge_list, read_edges
 from hebbit.formats.folders import source_at
 from hebbit.formats.problem import KINDS, Problem, check_cities, straight_distances
-from hebbit.formats.reading import _naming, read_matrix
+from hebbit.formats.reading import naming, read_matrix
 from hebbit.formats.tables import read_numbers
 from hebbit.formats.tsplib import is_tsplib, read_tsplib
 from hebbit.formats.writing import PathLike
@@ -27,11 +27,11 @@ def read_problem(path: PathLike, *, kind: str | None = None) -> Problem:
     if kind is not None:
         checks.choice("kind", kind, KINDS)
     source = source_at(Path(path))
-    with _naming(source):
+    with naming(source):
         problem = None if source.variable else _read_text(source.file, kind)
     if problem is None:
         table = read_matrix(path)
-        with _naming(source):
+        with naming(source):
             problem = _from_table(table, kind)
     return replace(problem, kind=kind or problem.kind, name=problem.name or source.file.stem)
 

@@ -46,7 +46,7 @@ def read(
     parts, ways = [], []
     with progress.track("Reading" if len(sources) > 1 else None, len(sources)) as advance:
         for source in sources:
-            with _naming(source):
+            with naming(source):
                 found = read_patterns(source, binary, wanted, height_and_width)
                 parts.append(_as_patterns(found, source, binary))
             ways.append(found.how)
@@ -66,7 +66,7 @@ def read(
 def read_matrix(path: PathLike) -> np.ndarray:
     """The numbers of one table or array file, without its header and labels, and with NaN for an empty cell."""
     source = source_at(Path(path))
-    with _naming(source):
+    with naming(source):
         return np.atleast_2d(read_array(source)).astype(float)
 
 
@@ -107,7 +107,7 @@ def _is_several(item: object) -> bool:
 
 
 @contextmanager
-def _naming(source: Source) -> Iterator[None]:
+def naming(source: Source) -> Iterator[None]:
     try:
         yield
     except ValueError as error:

@@ -15,7 +15,7 @@ from hebbit.memories.pair_memory import PairMemory
 from hebbit.noise import corrupt
 from hebbit.weights.base import Terms
 from hebbit.weights.cells import directed
-from hebbit.weights.network import UPDATES, step_limit
+from hebbit.weights.engine import UPDATES, step_limit
 
 FLIP = 0.1  # the noise of the cues that an export is timed on
 _MOST_NEURONS = {1: 8192, 2: 512}  # by order; either is 67 million weights

@@ -7,7 +7,7 @@ stream ever waiting. The exported testbench checks them.
 import numpy as np
 
 from hebbit.hardware.storage import Storage
-from hebbit.weights.network import step_limit
+from hebbit.weights.engine import step_limit
 
 _SHORTEST_PASS = 4
 _BYTE_CLOCKS = 9

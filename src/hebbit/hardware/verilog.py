@@ -9,7 +9,7 @@ from hebbit.hardware.coding import hex_lines, to_bits, to_bytes
 from hebbit.hardware.rendering import render
 from hebbit.hardware.storage import Storage
 from hebbit.hardware.synthesis import NEXTPNR_OPTIONS, yosys_script
-from hebbit.weights.network import UPDATES
+from hebbit.weights.engine import UPDATES
 
 
 def verilog_files(storage: Storage, name: str, vectors: Vectors, cycles: np.ndarray) -> dict[str, str]:

@@ -20,6 +20,6 @@ def load(path: PathLike) -> Any:
         raise ValueError(f"{path} holds a memory of the unknown kind {record.kind!r}. Upgrade hebbit.")
     try:
         return _KINDS[record.kind].from_record(record)
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(f"Cannot load {path}: {cause}.") from None

@@ -22,7 +22,8 @@ from hebbit.rules.damage import Chip, Damage
 from hebbit.rules.learning import learn
 from hebbit.rules.recipe import Cost, Learned, Recipe
 from hebbit.weights.base import Terms
-from hebbit.weights.network import STOPS, UPDATES, Network
+from hebbit.weights.engine import STOPS, UPDATES
+from hebbit.weights.network import Network
 from hebbit.weights.packing import sign_planes
 from hebbit.weights.records import record_network, restore_network
 

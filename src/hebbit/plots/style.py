@@ -37,7 +37,11 @@ def literal(text: str, most: int = 24) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
+def figure_format(path: PathLike) -> str:
+    return checks.choice("A picture's file ending", Path(path).suffix.lower(), FIGURE_FORMATS)[1:]
+
+
 def save_figure(figure: Figure, path: PathLike) -> None:
-    ending = checks.choice("A picture's file ending", Path(path).suffix.lower(), FIGURE_FORMATS)
+    kind = figure_format(path)
     with replacing(path) as stream:
-        figure.savefig(stream, format=ending[1:])
+        figure.savefig(stream, format=kind)

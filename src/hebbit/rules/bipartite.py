@@ -9,7 +9,7 @@ import numpy as np
 from hebbit import checks
 from hebbit.rules import learning
 from hebbit.rules.hebb import quantizer_for
-from hebbit.rules.pruning import index_bits, kept_count, largest_ranks, seeded_ranks
+from hebbit.rules.pruning import kept_count, largest_ranks, seeded_ranks
 from hebbit.rules.recipe import Cost, Learned, Recipe, bias_bits
 from hebbit.weights.layers import Layers
 
@@ -36,19 +36,19 @@ def learn(signs: np.ndarray, split: int, recipe: Recipe) -> Learned:
     total = math.prod(shape)
     checks.fits_in_memory(24 * total, f"{total:,} weights", "Use smaller patterns (size= resizes pictures).")
     fixed = None if recipe.stuck is None else recipe.stuck[:split, split:]
-    count, mask_bits = total if recipe.keep is None else kept_count(total, recipe.keep), 0
+    count, mask = total if recipe.keep is None else kept_count(total, recipe.keep), 0
     if count < total:
         if recipe.selection == "seeded":
             ranks = seeded_ranks(total, count, recipe.seed)
         else:
             fine = _weights(signs, split, replace(recipe, levels=None, quantizer=None), None)[0]
-            ranks, mask_bits = largest_ranks(np.abs(fine).ravel(), count, recipe.seed), index_bits(total, count)
+            ranks, mask = largest_ranks(np.abs(fine).ravel(), count, recipe.seed), mask_bits(total, count)
         kept = np.zeros(shape, np.float32)
         kept.flat[ranks] = np.nan if fixed is None else fixed.flat[ranks]
         fixed = kept
     matrix, bias, levels = _weights(signs, split, recipe, fixed)
     network = Layers.between(matrix, bias, signs if is_plain_hebb(recipe) else None)
-    return Learned(network, Cost(count, levels, bias_bits(bias), mask_bits))
+    return Learned(network, Cost(count, levels, bias_bits(bias), mask))
 
 
 def _weights(

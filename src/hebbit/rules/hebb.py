@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hebbit.quantizers import Quantizer
+from hebbit.quantizers import Quantizer, hebb_table
 from hebbit.rules.pruning import prune
 from hebbit.rules.recipe import Learned, Recipe
 from hebbit.weights.base import Weights
@@ -23,8 +23,7 @@ def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
     exact = Hebbian(signs, recipe.order)
     weights: Weights = exact
     if quantizer := quantizer_for(recipe, patterns):
-        sums = np.arange(-patterns, patterns + 1, 2)[:, None]
-        table = quantizer.apply(sums, math.sqrt(patterns), ties=[1, -1])
+        table = hebb_table(np.arange(-patterns, patterns + 1, 2), patterns, quantizer)
         has_ties = (table[:, 0] != table[:, 1]).any()
         weights = exact.mapped(table.ravel(), recipe.tie_pattern(neurons) if has_ties else None)
     weights, cost = prune(weights, recipe.levels or patterns + 1, lambda: cells_of(exact), recipe)

@@ -27,7 +27,7 @@ def largest_ranks(sizes: np.ndarray, count: int, seed: int) -> np.ndarray:
     return np.sort(np.concatenate([above, level[seeded_ranks(len(level), count - len(above), seed)]]))
 
 
-def index_bits(total: int, count: int) -> int:
+def mask_bits(total: int, count: int) -> int:
     """To say which cells exist: a bit for each, or an index for each that does, whichever is less."""
     return 0 if count == total else min(total, count * (total - 1).bit_length())
 
@@ -45,5 +45,5 @@ def prune(weights: Weights, levels: int, raw: Callable[[], np.ndarray], recipe: 
     cells = cells_of(weights)
     kept = np.zeros_like(cells)
     kept[ranks] = cells[ranks]
-    cost = Cost(count, levels, mask_bits=0 if seeded else index_bits(total, count))
+    cost = Cost(count, levels, mask_bits=0 if seeded else mask_bits(total, count))
     return from_cells(kept, weights.neurons, weights.order), cost

@@ -9,9 +9,8 @@ from hebbit import checks, quantizers
 from hebbit.rules.fault_maps import as_fault_map
 from hebbit.weights.network import Network
 
-MAX_ORDER = 16
 # Each rule's highest order.
-RULES = {"robust": 2, "hebb": MAX_ORDER, "storkey": 1, "projection": 1}
+RULES = {"robust": 2, "hebb": checks.MAX_ORDER, "storkey": 1, "projection": 1}
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         checks.choice("rule", self.rule, RULES)
-        vars(self)["order"] = checks.whole("order", self.order, 1, MAX_ORDER)
+        vars(self)["order"] = checks.whole("order", self.order, 1, checks.MAX_ORDER)
         vars(self)["seed"] = checks.whole("seed", self.seed)
         if self.levels is not None:
             vars(self)["levels"] = checks.whole("levels", self.levels, 2, quantizers.MAX_LEVELS)

@@ -10,9 +10,10 @@ from hebbit import checks
 from hebbit.kernels.chance import corrupt_rows, key_of
 from hebbit.kernels.layout import pad_rows
 from hebbit.kernels.planes import score_matcher
+from hebbit.rules import pruning
 from hebbit.rules.annealing import USEFUL_LEVELS, Annealer, MatrixAnnealer, TermAnnealer
 from hebbit.rules.fault_maps import is_symmetric
-from hebbit.rules.pruning import index_bits, kept_count, largest_ranks, seeded_ranks
+from hebbit.rules.pruning import kept_count, largest_ranks, seeded_ranks
 from hebbit.rules.recipe import Cost, Learned, Recipe, bias_bits
 from hebbit.weights.base import Terms
 from hebbit.weights.cells import directed, from_terms, matrix_cells, to_matrix
@@ -145,7 +146,7 @@ class _Lesson:
             for row, weights in zip(self.connected, annealer.weights, strict=True):
                 matrix[row, self.connected if size < self.neurons else slice(None)] = weights
         pairs = Pairs.from_matrix(matrix, symmetric=self.symmetric)
-        return self._finish((pairs,), annealer, count, index_bits(total, count) if largest else 0)
+        return self._finish((pairs,), annealer, count, pruning.mask_bits(total, count) if largest else 0)
 
     def _sparse_first_order(self, pairs: np.ndarray) -> Learned:
         """With few connections, a list of them is quicker than a pass over the matrix."""
@@ -179,4 +180,4 @@ class _Lesson:
             values = annealer.weights
         terms = Terms(self.connected[pairs], values[: len(pairs)]), Terms(self.connected[triples], values[len(pairs) :])
         weights = tuple(from_terms(part, self.neurons, self.symmetric) for part in terms)
-        return self._finish(weights, annealer, len(pairs) + count, index_bits(total, count) if largest else 0)
+        return self._finish(weights, annealer, len(pairs) + count, pruning.mask_bits(total, count) if largest else 0)

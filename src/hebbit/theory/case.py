@@ -10,7 +10,6 @@ from hebbit.quantizers import Quantizer
 
 MAX_NEURONS = 10**7
 MAX_PATTERNS = 10**9
-MAX_ORDER = 16
 FAULTS = "open", "stuck", "flipped"
 
 
@@ -48,7 +47,7 @@ class Case:
                 f"The order must be below the number of neurons, as a weight joins order + 1 of them, "
                 f"but order={self.order} and neurons={self.neurons}."
             )
-        own["order"] = checks.whole("order", self.order, 1, MAX_ORDER)
+        own["order"] = checks.whole("order", self.order, 1, checks.MAX_ORDER)
         self._check_weights()
         for name in FAULTS:
             own[name] = checks.share(name, own[name])

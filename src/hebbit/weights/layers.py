@@ -14,7 +14,8 @@ from hebbit.kernels.layers import follow_patterns, follow_weights, pack_layer, u
 from hebbit.kernels.layout import aligned, blocks, pad_rows, padded, signed_type
 from hebbit.kernels.planes import pack
 from hebbit.kernels.threads import halt_flag, spread
-from hebbit.weights.network import Network, Run, step_limit
+from hebbit.weights.engine import Run, step_limit
+from hebbit.weights.network import Network
 from hebbit.weights.packing import Grid, sign_planes
 from hebbit.weights.pairs import Pairs
 

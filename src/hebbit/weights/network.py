@@ -10,10 +10,7 @@ import numpy as np
 from hebbit.kernels.layout import aligned, pad_rows, padded, signed_type
 from hebbit.kernels.threads import halt_flag, spread
 from hebbit.weights.base import Weights
-from hebbit.weights.engine import STOPS as STOPS
-from hebbit.weights.engine import UPDATES as UPDATES
 from hebbit.weights.engine import Engine, Run
-from hebbit.weights.engine import step_limit as step_limit
 from hebbit.weights.pairs import Pairs
 
 _BATCH_FIELDS = 1 << 17  # the fields of one batch stay in the cache
