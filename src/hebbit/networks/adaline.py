@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite
 
 from hebbit import checks
+from hebbit.kernels.layout import aligned, padded
 from hebbit.kernels.networks.single_layer import delta_pass
 from hebbit.networks.activations import Activation, linear, logistic, trainable
 from hebbit.networks.base import Network, Seed, all_or_nothing, estimator, generator, positive_or_auto, read_only
@@ -88,8 +89,11 @@ class Adaline(RegressorMixin, Network):
             weights[-1] = 0.5 * self.fit_intercept  # these have no slope at zero
             weights[:-1] = self._rng.normal(0, 0.01, weights[:-1].shape)
 
-        weights = np.ascontiguousarray(weights.T)
-        lesson, cuts, losses = (weights, read_only(rows), read_only(targets)), 0, []
+        # A vector that straddles two cache lines cannot be read back at once after it is written.
+        room = aligned((weights.shape[1], padded(len(weights))), float)
+        room[:, : len(weights)] = weights.T
+        weights = room[:, : len(weights)]
+        lesson, cuts, losses = (room, read_only(rows), read_only(targets)), 0, []
         power = max([float(np.vdot(targets, targets)) / targets.size, *self.loss_curve_[:1]])
         for orders in rounds(len(rows), epochs, self._rng if self.shuffle else None):
             order = orders.ravel()

@@ -44,6 +44,8 @@ class Network(BaseEstimator):
         return tags
 
     def _rows(self, X: ArrayLike, *, reset: bool, **options: Any) -> np.ndarray:
+        if not options and _is_plain(X):  # scikit-learn takes longer to see that than many a fit takes
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, **{"dtype": np.float64, "order": "C"} | options)
 
     def _query(self, X: ArrayLike, **options: Any) -> np.ndarray:
@@ -89,6 +91,11 @@ class Network(BaseEstimator):
     @property
     def _is_new(self) -> bool:
         return not self.__sklearn_is_fitted__()
+
+
+def _is_plain(X: Any) -> bool:
+    is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype == np.float64
+    return is_matrix and X.flags.c_contiguous and math.isfinite(np.vdot(X, X))
 
 
 def places_of(labels: np.ndarray, classes: np.ndarray, way_out: str = "") -> np.ndarray:

@@ -26,6 +26,7 @@ from hebbit.networks.winners import single_precision, squared_distances, sums_by
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_ROWS_PER_MEAN = 100
 _ROWS_PER_UNIT = 50  # that the online rule takes by default to shrink its neighbourhood
 
 
@@ -35,6 +36,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):
 
     Over `max_iter` epochs the neighbourhood's standard deviation falls from `sigma` (by default a quarter of the
     longer side) to `sigma_end`, and for `algorithm="online"` the rate from `learning_rate` to `learning_rate_end`.
+    With `shuffle`, the first half of the batch epochs take a sample of 100 rows for each neighbourhood.
     `init` is "pca", "random" (rows of X) or the weights. Fitted: `weights_` (rows, columns, features), the same
     unit by unit as `cluster_centers_`, `positions_` (each unit's x and y), `n_iter_`.
     """
@@ -168,8 +170,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):
     def _learn_in_batches(self, units: np.ndarray, rows: np.ndarray, epochs: int) -> np.ndarray:
         """Each unit becomes the mean of all rows, weighted by how near it lies to their winners."""
         with progress.track("Learning", epochs) as advance:
-            for sigma in self._sigmas(np.linspace(1, 0, epochs)[::-1]):
-                sums, wins = sums_by_winner(rows, winners(rows, units, centred=True)[0], len(units))
+            for epoch, sigma in enumerate(self._sigmas(np.linspace(1, 0, epochs)[::-1])):
+                # While the map only unfolds, a wide neighbourhood has more rows than its mean needs.
+                enough, shown = int(_ROWS_PER_MEAN * max(1, len(units) / (2 * np.pi * sigma**2))), rows
+                if self.shuffle and epoch < epochs // 2 and enough < 0.8 * len(rows):
+                    shown = rows[self._rng.choice(len(rows), enough, replace=False)]
+                sums, wins = sums_by_winner(shown, winners(shown, units, centred=True)[0], len(units))
                 masses = self._grid.smooth(wins.astype(np.float32)[:, None], sigma)
                 np.divide(self._grid.smooth(sums, sigma), masses, out=units, where=masses > 0)
                 advance(1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
-from hebbit.kernels.networks.activations import activate, slope
+from hebbit.kernels.networks.activations import LINEAR, activate, slope
 from hebbit.kernels.vectors import filler, fma, item, lane_sum, loader, store
 
 _STEP = 8
@@ -72,6 +72,17 @@ def perceptron_pass(
     return corrections
 
 
+@inline
+def _delta(rule: tuple[int, float, float], field: float, target: float, energy: float) -> tuple[float, float]:
+    """The multiple of a row to add to the weights, and its squared error."""
+    activation, rate, normalised_rate = rule
+    if normalised_rate < np.inf:
+        rate = min(rate, normalised_rate / energy) if energy > 0 else 0.0
+    output = activate(activation, field)
+    error = target - output
+    return error * (rate if activation == LINEAR else rate * slope(activation, field, output)), error * error
+
+
 @kernel
 def delta_pass(
     weights: np.ndarray,
@@ -84,20 +95,39 @@ def delta_pass(
     bias_input: float,
 ) -> float:
     """The delta rule, at the smaller of `rate` and `normalised_rate` / |x|². Returns the sum of squared errors."""
-    count, total = inputs.shape[1], 0.0
-    for row in order:
-        step = rate
+    count, total, rule = inputs.shape[1], 0.0, (activation, rate, normalised_rate)
+    whole, units = count & -_STEP, len(weights)
+    # Each row waits for the weights that the last one left. Taken in pairs, the second waits only for one number.
+    for first in range(0, len(order), 2):
+        row, other = order[first], order[min(first + 1, len(order) - 1)]
+        here, there, energy, other_energy = row * count, other * count, 0.0, 0.0
         if normalised_rate < np.inf:
-            energy = _dot(inputs, row * count, inputs, row * count, count) + bias_input
-            step = min(rate, normalised_rate / energy) if energy > 0 else 0.0
-        for unit in range(len(weights)):
-            field = _dot(weights, unit * weights.shape[1], inputs, row * count, count) + weights[unit, count]
-            output = activate(activation, field)
-            error = item(targets, row * len(weights) + unit) - output
-            change = error * (step * slope(activation, field, output) if activation else step)
-            _add(weights, unit, change, inputs, row * count, count)
-            weights[unit, count] += change * bias_input
-            total += error * error
+            energy = _dot(inputs, here, inputs, here, count) + bias_input
+            other_energy = _dot(inputs, there, inputs, there, count) + bias_input
+        for unit in range(units):
+            at, sums, other_sums, shared = unit * weights.shape[1], _fill(0.0), _fill(0.0), _fill(0.0)
+            for place in range(0, whole, _STEP):
+                weight, x, z = _load(weights, at + place), _load(inputs, here + place), _load(inputs, there + place)
+                sums, other_sums, shared = fma(weight, x, sums), fma(weight, z, other_sums), fma(x, z, shared)
+            bias = item(weights, at + count)
+            field, other_field, overlap = lane_sum(sums) + bias, lane_sum(other_sums) + bias, lane_sum(shared)
+            for place in range(whole, count):
+                left, right, value = item(inputs, here + place), item(inputs, there + place), item(weights, at + place)
+                field, other_field, overlap = field + value * left, other_field + value * right, overlap + left * right
+            change, square = _delta(rule, field, item(targets, row * units + unit), energy)
+            other_change = other_square = 0.0
+            if first + 1 < len(order):
+                other_field += change * (overlap + bias_input)
+                other_change, other_square = _delta(
+                    rule, other_field, item(targets, other * units + unit), other_energy
+                )
+            for place in range(0, whole, _STEP):
+                weight = fma(_load(inputs, here + place), change, _load(weights, at + place))
+                store(weights, at + place, fma(_load(inputs, there + place), other_change, weight))
+            for place in range(whole, count):
+                weights[unit, place] += change * item(inputs, here + place) + other_change * item(inputs, there + place)
+            weights[unit, count] = bias + (change + other_change) * bias_input
+            total += square + other_square
     return total
 
 
