@@ -53,6 +53,11 @@ def test_tuned_biases_recall_more_than_store_s_on_the_same_weights(fonts):
     assert fonts.stable.all()
 
 
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_clean_small_letters_give_large_ones_at_any_seed(seed):
+    assert hebbit.associate(LARGE, SMALL, levels=4, seed=seed).recall(values=SMALL).match.tolist() == list(range(26))
+
+
 def test_recall_is_the_joined_memory_s_with_one_side_unknown(fonts):
     cues = hebbit.corrupt(LARGE, flip=0.3, seed=0)
     joined = np.hstack([cues.flat, np.full((26, 35), np.nan)])
