@@ -58,6 +58,26 @@ def test_long_rows_are_counted_without_overflow():
     assert np.array_equal(memory.fields(-patterns[0]), np.full(2100, -2099))
 
 
+@pytest.mark.parametrize(
+    ("neurons", "largest"), [*itertools.product([2, 33, 97, 130], [1, 7, 100, 2**31 - 1]), (4400, 7)]
+)
+def test_the_fields_of_a_large_batch_are_the_matrix_product(neurons, largest):
+    random = np.random.default_rng([neurons, largest])
+    weights = random.integers(-largest, largest + 1, (neurons, neurons))
+    weights[0] = largest  # with the last state, the largest sum that any part must hold
+    np.fill_diagonal(weights, 0)
+    states = random.choice([-1.0, 1.0], (300, neurons))
+    states[100:120][random.random((20, neurons)) < 0.3], states[120:140, 1], states[-1] = np.nan, np.nan, -1
+    assert np.array_equal(hebbit.Memory.from_weights(weights).fields(states), np.nan_to_num(states) @ weights.T)
+
+
+def test_exact_fields_of_very_many_patterns_are_summed_without_overflow():
+    patterns, cues = random_signs(0, 9001, 70), random_signs(1, 5, 70)
+    patterns[:, 0] = 1
+    expected = cues @ (patterns.T.astype(int) @ patterns - 9001 * np.eye(70, dtype=int))
+    assert np.array_equal(hebbit.store(patterns, rule="hebb").fields(cues), expected)
+
+
 @given(seeds, st.sampled_from(["greedy", "sequential", "random"]), st.sampled_from([1, 2]))
 def test_one_at_a_time_updates_lower_the_energy_to_a_fixed_point(seed, update, order):
     memory = hebbit.store(random_signs(seed, 9, 30), rule="hebb", levels=4, order=order)

@@ -1,38 +1,47 @@
 """The robust rule's inner loops: annealed moves of single weights, sixteen disjoint pairs at a time.
 
 A neuron's `flow` is exp(-gain * margin) for each pattern, signed by the neuron's bit in that pattern.
-Neurons stand in groups, one in each lane. A tile pairs two groups lane by lane and then turns the second
-by one lane, so that sixteen turns visit every pair between them with no sum across lanes.
+Neurons stand in groups, one in each lane. A tile pairs two groups lane by lane and then turns the second,
+so that sixteen turns visit every pair between them with no sum across lanes.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.chance import draw_below, stream_of
 from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.vectors import (
     Vec,
     fabs,
     filler,
     fma,
     halted,
+    lane_min,
+    lane_sum,
     loader,
-    lowest_bit,
     mask_bits,
     maximum,
-    rotate,
-    sign,
+    minimum,
+    permuter,
     sqrt,
     store,
+    times_signs,
     where,
 )
 
 GROUP = 16
 load, fill = loader(GROUP), filler(GROUP)
+# One cycle through all lanes, which takes a single shuffle even where a vector is two registers.
+_NEXT_LANES = [*range(GROUP // 2, GROUP), *range(1, GROUP // 2), 0]
+_turned = permuter(_NEXT_LANES)
+_PARTNERS = np.array([*itertools.accumulate([_NEXT_LANES] * (GROUP - 1), np.take, initial=np.arange(GROUP))])
 _ROUNDING = 1e-6  # covers float32's error when one side of a neuron has no flow
-_LOG_FLOOR = -40.0
+_LEAST_SHARE = math.exp(-40)
 
 
 class Sweep(NamedTuple):
@@ -51,18 +60,35 @@ class Sweep(NamedTuple):
 
 
 @inline
-def _log_sums(exponents: np.ndarray, signs: np.ndarray, factor: float) -> tuple[float, float]:
-    """log(sum(exp(factor * exponents))) over the on-patterns and over the off-patterns."""
-    on_peak = off_peak = -np.inf
-    for pattern in range(len(signs)):
-        on_peak = max(on_peak, exponents[pattern] if signs[pattern] > 0 else -np.inf)
-        off_peak = max(off_peak, exponents[pattern] if signs[pattern] < 0 else -np.inf)
-    on = off = 0.0
-    for pattern in range(len(signs)):
-        is_on = signs[pattern] > 0
-        term = math.exp(np.float32(factor * (exponents[pattern] - (on_peak if is_on else off_peak))))
-        on, off = on + term * is_on, off + term * (not is_on)
-    return factor * on_peak + math.log(on), factor * off_peak + math.log(off)
+def _log_sums(signs: np.ndarray, fields: np.ndarray, gain: float, shares: np.ndarray) -> tuple[float, float]:
+    """log(sum(exp(-gain * margin))) over the on-patterns and over the off-patterns of one neuron.
+
+    `shares` has two padded rows; the first gets each pattern's share of its sum, signed by its bit.
+    """
+    count, room, far = len(signs), shares.shape[1], np.float32(1e30)
+    for pattern in range(count):
+        shares[0, pattern], shares[1, pattern] = signs[pattern], signs[pattern] * fields[pattern]
+    for pattern in range(count, room):
+        shares[0, pattern] = shares[1, pattern] = 0
+    on_least = off_least = fill(far)
+    for start in range(0, room, GROUP):
+        bits, margins = load(shares, start), load(shares, room + start)
+        on_least, off_least = (
+            minimum(on_least, where(bits > 0, margins, far)),
+            minimum(off_least, where(bits < 0, margins, far)),
+        )
+    on_margin, off_margin = lane_min(on_least), lane_min(off_least)
+    on_sums = off_sums = fill(np.float32(0))
+    for start in range(0, room, GROUP):
+        bits = load(shares, start)
+        terms = exp((where(bits > 0, on_margin, off_margin) - load(shares, room + start)) * gain)
+        on_sums, off_sums = on_sums + where(bits > 0, terms, 0), off_sums + where(bits < 0, terms, 0)
+        store(shares, room + start, terms)
+    on, off = lane_sum(on_sums), lane_sum(off_sums)
+    for start in range(0, room, GROUP):
+        bits = load(shares, start)
+        store(shares, start, bits * maximum(load(shares, room + start) / where(bits > 0, on, off), _LEAST_SHARE))
+    return math.log(on) - gain * on_margin, math.log(off) - gain * off_margin
 
 
 @inline
@@ -91,6 +117,19 @@ def sum_rows(weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def bias_ranges(signs: np.ndarray, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest bias at which every pattern is stable at each neuron."""
+    lows, highs, far = np.empty(len(signs), np.int64), np.empty(len(signs), np.int64), 1 << 40
+    for neuron in range(len(signs)):
+        low, high = -far, far
+        for pattern in range(signs.shape[1]):
+            on, need = signs[neuron, pattern] > 0, -fields[neuron, pattern]
+            low, high = max(low, need if on else -far), min(high, far if on else need)
+        lows[neuron], highs[neuron] = low, high
+    return lows, highs
+
+
+@kernel
 def fill_flows(
     members: np.ndarray, signs: np.ndarray, fields: np.ndarray, gain: float, flows: np.ndarray, levels: np.ndarray
 ) -> None:
@@ -98,7 +137,7 @@ def fill_flows(
 
     `signs` and `fields` are (neurons, patterns). A neuron that never varies has no loss.
     """
-    exponents = np.empty(signs.shape[1])
+    shares = np.empty((2, -(-signs.shape[1] // GROUP) * GROUP), np.float32)
     for group in range(len(members)):
         for lane in range(GROUP):
             neuron = members[group, lane]
@@ -106,27 +145,21 @@ def fill_flows(
                 levels[group, lane] = -np.inf
                 flows[group, :, lane] = 1 if neuron < 0 else signs[neuron, 0]
                 continue
-            for pattern in range(len(exponents)):
-                exponents[pattern] = -gain * signs[neuron, pattern] * fields[neuron, pattern]
-            on, off = _log_sums(exponents, signs[neuron], 1.0)
+            on, off = _log_sums(signs[neuron], fields[neuron], gain, shares)
             levels[group, lane] = (on + off) / 2
-            for pattern in range(len(exponents)):
-                bit = signs[neuron, pattern]
-                relative = max(exponents[pattern] - (on if bit > 0 else off), _LOG_FLOOR)
-                flows[group, pattern, lane] = bit * math.exp(np.float32(relative))
+            for pattern in range(signs.shape[1]):
+                flows[group, pattern, lane] = shares[0, pattern]
 
 
 @kernel
 def balance_biases(signs: np.ndarray, fields: np.ndarray, gain: float, biases: np.ndarray) -> None:
     """The bias that balances each neuron's flows, over clean fields and those of cues with 10% flips."""
-    exponents = np.empty(signs.shape[1])
+    shares = np.empty((2, -(-signs.shape[1] // GROUP) * GROUP), np.float32)
     for neuron in range(len(signs)):
         if _is_constant(signs[neuron]):
             continue
-        for pattern in range(len(exponents)):
-            exponents[pattern] = -gain * signs[neuron, pattern] * fields[neuron, pattern]
-        on, off = _log_sums(exponents, signs[neuron], 1.0)
-        noisy_on, noisy_off = _log_sums(exponents, signs[neuron], 0.8)
+        on, off = _log_sums(signs[neuron], fields[neuron], gain, shares)
+        noisy_on, noisy_off = _log_sums(signs[neuron], fields[neuron], 0.8 * gain, shares)
         biases[neuron] = (np.logaddexp(on, noisy_on) - np.logaddexp(off, noisy_off)) / (2 * gain)
 
 
@@ -158,7 +191,7 @@ def _gather_penalties(sweep: Sweep, left: int, right: int, penalties: np.ndarray
     for lane in range(GROUP):
         target = sweep.members[left, lane]
         for turn in range(GROUP):
-            source = sweep.members[right, (lane + turn) % GROUP]
+            source = sweep.members[right, _PARTNERS[turn, lane]]
             if target < 0 or source < 0 or (len(sweep.fixed) and sweep.fixed[target, source]):
                 penalties[turn, 0, lane] = penalties[turn, 1, lane] = np.inf
             else:
@@ -172,10 +205,40 @@ def _move_weights(sweep: Sweep, left: int, right: int, turn: int, moved: int, ra
     while moved:
         lane = lowest_bit(moved)
         moved &= moved - 1
-        target, source = sweep.members[left, lane], sweep.members[right, (lane + turn) % GROUP]
+        target, source = sweep.members[left, lane], sweep.members[right, _PARTNERS[turn, lane]]
         sweep.weights[target, source] += sweep.step if raised >> lane & 1 else -sweep.step
         if sweep.symmetric:
             sweep.weights[source, target] = sweep.weights[target, source]
+
+
+@inline
+def _totals(flows: np.ndarray) -> tuple[Vec, Vec]:
+    total = tilt = fill(np.float32(0))
+    for start in range(0, flows.size, GROUP):
+        total, tilt = total + fabs(load(flows, start)), tilt + load(flows, start)
+    return total, tilt
+
+
+@inline
+def _pair_sums(mine: np.ndarray, theirs: np.ndarray) -> tuple[Vec, Vec, Vec, Vec]:
+    """`along` and `across` of `move_losses`, for both groups."""
+    along = across = other_along = other_across = fill(np.float32(0))
+    for start in range(0, mine.size, GROUP):
+        flow, other = load(mine, start), load(theirs, start)
+        both = times_signs(1.0, flow, other)
+        along, across = fma(fabs(flow), both, along), fma(flow, both, across)
+        other_along, other_across = fma(fabs(other), both, other_along), fma(other, both, other_across)
+    return along, across, other_along, other_across
+
+
+@inline
+def _follow_moves(mine: np.ndarray, theirs: np.ndarray, keep: Vec, shift: Vec, symmetric: bool) -> None:
+    """Scale the flows by keep + shift * (the pair's product), and turn the second group."""
+    for start in range(mine.size - GROUP, -1, -GROUP):  # backwards, as the end is still in the cache
+        flow, other = load(mine, start), load(theirs, start)
+        factor = keep + times_signs(shift, flow, other)
+        store(mine, start, flow * factor)
+        store(theirs, start, _turned(other * factor if symmetric else other))
 
 
 @inline
@@ -183,31 +246,12 @@ def _anneal_tile(sweep: Sweep, left: int, right: int, penalties: np.ndarray) -> 
     _gather_penalties(sweep, left, right, penalties)
     mine, theirs = sweep.flows[left], sweep.flows[right]
     cosh, sinh = math.cosh(sweep.gain), math.sinh(sweep.gain)
-    zero = fill(np.float32(0))
     scale = load(sweep.scales, left * GROUP)
     other_scale = load(sweep.scales, right * GROUP) * np.float32(sweep.symmetric)
     stream = stream_of(sweep.key, left * len(sweep.members) + right)
-    keep, shift = zero + 1, zero
-    # Each pass applies the last turn's moves, turns the second group, and sums for the next.
-    for turn in range(GROUP + 1):
-        other_keep, other_shift = (keep, shift) if sweep.symmetric else (zero + 1, zero)
-        total = tilt = along = across = other_total = other_tilt = other_along = other_across = zero
-        for start in range(0, mine.size, GROUP):
-            flow, other = load(mine, start), load(theirs, start)
-            bit = sign(flow)
-            both = bit * sign(other)
-            flow, other = flow * fma(both, shift, keep), other * fma(both, other_shift, other_keep)
-            if turn:
-                other = rotate(other)
-            store(mine, start, flow)
-            store(theirs, start, other)
-            other_bit, size, other_size = sign(other), fabs(flow), fabs(other)
-            total, tilt = total + size, tilt + flow
-            along, across = fma(flow, other_bit, along), fma(size, other_bit, across)
-            other_total, other_tilt = other_total + other_size, other_tilt + other
-            other_along, other_across = fma(other, bit, other_along), fma(other_size, bit, other_across)
-        if turn == GROUP:
-            break
+    (total, tilt), (other_total, other_tilt) = _totals(mine), _totals(theirs)
+    for turn in range(GROUP):
+        along, across, other_along, other_across = _pair_sums(mine, theirs)
         now, up, down = move_losses(total, tilt, along, across, cosh, sinh)
         other_now, other_up, other_down = move_losses(other_total, other_tilt, other_along, other_across, cosh, sinh)
         up_penalty, down_penalty = load(penalties, 2 * turn * GROUP), load(penalties, (2 * turn + 1) * GROUP)
@@ -221,7 +265,12 @@ def _anneal_tile(sweep: Sweep, left: int, right: int, penalties: np.ndarray) -> 
         keep = where(moves, factor * cosh, 1)
         shift = where(moves, factor * where(raises, np.float32(-sinh), sinh), 0)
         _move_weights(sweep, left, right, turn, mask_bits(moves), mask_bits(raises))
-        other_scale = rotate(other_scale)
+        total, tilt = fma(along, shift, total * keep), fma(across, shift, tilt * keep)
+        if sweep.symmetric:
+            other_total = fma(other_along, shift, other_total * keep)
+            other_tilt = fma(other_across, shift, other_tilt * keep)
+        _follow_moves(mine, theirs, keep, shift, sweep.symmetric)
+        other_scale, other_total, other_tilt = _turned(other_scale), _turned(other_total), _turned(other_tilt)
 
 
 @kernel

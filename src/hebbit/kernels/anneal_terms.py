@@ -13,7 +13,20 @@ from hebbit.kernels.anneal import GROUP, fill, load, move_losses
 from hebbit.kernels.chance import draw_below
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.vectors import Vec, convert, fabs, fma, halted, lane_numbers, lane_sum, loader, sign, store, where
+from hebbit.kernels.vectors import (
+    Vec,
+    convert,
+    fabs,
+    fma,
+    halted,
+    lane_numbers,
+    lane_sum,
+    loader,
+    sign,
+    store,
+    times_signs,
+    where,
+)
 
 load_wide = loader(LANES)
 
@@ -91,7 +104,7 @@ def anneal_terms(sweep: TermSweep, order: np.ndarray, halt: np.ndarray) -> None:
         along_i = along_j = along_k = across_i = across_j = across_k = zero
         for start in range(0, width, GROUP):
             a, b, c = load(flows, i * width + start), load(flows, j * width + start), load(flows, k * width + start)
-            all_three = sign(a) * sign(b) * sign(c)
+            all_three = times_signs(sign(a), b, c)
             store(product, start, all_three)
             along_i, across_i = fma(fabs(a), all_three, along_i), fma(a, all_three, across_i)
             along_j, across_j = fma(fabs(b), all_three, along_j), fma(b, all_three, across_j)

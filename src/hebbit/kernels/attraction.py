@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.planes import Planes
@@ -17,7 +18,6 @@ from hebbit.kernels.vectors import (
     lane_numbers,
     lane_sum,
     load,
-    lowest_bit,
     mask_bits,
     maximum,
     store,

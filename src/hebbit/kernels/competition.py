@@ -4,23 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.chance import draw_word, shuffle_front
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.vectors import (
-    Vec,
-    fill,
-    fma,
-    item,
-    lane_min,
-    lane_sum,
-    load,
-    lowest_bit,
-    mask_bits,
-    maximum,
-    minimum,
-    store,
-)
+from hebbit.kernels.vectors import Vec, fill, fma, item, lane_min, lane_sum, load, mask_bits, maximum, minimum, store
 
 NOISE_BITS = 10
 _SILENT = 1e-4  # a smaller output reaches no neighbour

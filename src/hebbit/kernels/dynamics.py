@@ -9,26 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit, popcount
 from hebbit.kernels.chance import draw_uniform, shuffle_front, stream_of
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.overlaps import refresh_fields
 from hebbit.kernels.rows import add_flipped_rows, add_row, put
 from hebbit.kernels.slices import add_slice
-from hebbit.kernels.vectors import (
-    Vec,
-    convert,
-    halted,
-    item,
-    lane_min,
-    lane_numbers,
-    load,
-    lowest_bit,
-    mask_bits,
-    popcount,
-    store,
-    where,
-)
+from hebbit.kernels.vectors import Vec, convert, halted, item, lane_min, lane_numbers, load, mask_bits, store, where
 
 GREEDY, SYNCHRONOUS, SEQUENTIAL, RANDOM = range(4)
 FIXED_POINT, CYCLE, STEP_LIMIT = range(3)

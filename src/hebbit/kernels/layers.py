@@ -7,14 +7,8 @@ import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.planes import Planes, block_product, count_signs, pack_signs
+from hebbit.kernels.planes import Planes, block_product, count_signs
 from hebbit.kernels.vectors import Vec, convert, fill, item, lane_numbers, load, mask_bits, store, where
-
-
-@kernel
-def pack_layer(signs: np.ndarray, packed: np.ndarray) -> None:
-    """From padded rows."""
-    pack_signs(signs, 0, signs.size // LANES, packed.reshape(-1), 0)
 
 
 @inline
@@ -46,35 +40,23 @@ def _follow(fields: Vec, packed: np.ndarray, row: int, word: int, changed: np.nd
     packed[np.uint64(row), np.uint64(2 * word)] = minus
 
 
-@inline
-def _count_all(packed: np.ndarray, counts: np.ndarray) -> None:
-    words = packed.shape[1] // 2
-    for row in range(len(packed)):
-        counts[0, row], counts[1, row] = count_signs(packed, row * words, words)
-
-
 @kernel
-def follow_weights(
-    weights: Planes, bias: np.ndarray, inputs: np.ndarray, layer: np.ndarray, changed: np.ndarray
-) -> None:
-    """Update `layer` from `inputs`, with fields in the type of the padded `bias`."""
-    words, counts = inputs.shape[1] // 2, np.empty((2, len(inputs)), np.int64)
-    _count_all(inputs, counts)
-    for block in range(len(weights.bits)):  # outside, so that its weights stay in the cache for all cues
-        for row in range(len(inputs)):
-            minus, known = item(counts, row), item(counts, len(inputs) + row)
-            fields = block_product(weights, block, words, inputs, row * words, minus, known, bias)
-            _follow(fields + load(bias, block * LANES), layer, row, block, changed)
+def follow_fields(fields: np.ndarray, layer: np.ndarray, changed: np.ndarray) -> None:
+    """Update `layer` from its padded fields."""
+    for row in range(len(fields)):
+        for word in range(fields.shape[1] // LANES):
+            _follow(load(fields, row * fields.shape[1] + word * LANES), layer, row, word, changed)
 
 
 @kernel
 def follow_patterns(
     sources: Planes, targets: np.ndarray, inputs: np.ndarray, layer: np.ndarray, changed: np.ndarray
 ) -> None:
-    """As `follow_weights` for exact Hebb weights: the fields are the padded `targets`, each times its source's
+    """As `follow_fields` for exact Hebb weights: the fields are the padded `targets`, each times its source's
     overlap with the inputs. Sums may wrap on the way."""
     words, counts = inputs.shape[1] // 2, np.empty((2, len(inputs)), np.int64)
-    _count_all(inputs, counts)
+    for row in range(len(inputs)):
+        counts[0, row], counts[1, row] = count_signs(inputs, row * words, words)
     stride, last = len(sources.bits) * LANES, len(inputs) - 1
     overlaps = np.empty(4 * stride, targets.dtype)
     for first in range(0, len(inputs), 4):  # four cues share each load

@@ -9,15 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import look_up, lowest_bit
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.planes import Planes, count_signs, pack_signs, tally
-from hebbit.kernels.vectors import convert, fill, item, load, lowest_bit, mask_bits, store, where
+from hebbit.kernels.subsets import add_bytes, byte_sums
+from hebbit.kernels.vectors import Vec, convert, fill, filler, item, lane_numbers, load, loader, store, where
+
+SPAN = 2 * LANES  # neurons in a vector of bytes
+_MOST_TABLES = 1024  # so many sums of up to 60 fit a uint16
+_load_table, _fill_sums = loader(16), filler(16)
 
 
 class Overlaps(NamedTuple):
     by_pattern: Planes
-    by_neuron: Planes
+    nibbles: np.ndarray  # see `pack_nibbles`
     totals: np.ndarray  # of each neuron over the patterns
     patterns: int
     neurons: int
@@ -27,10 +33,23 @@ class Overlaps(NamedTuple):
     table: np.ndarray  # A, e_k - A and B, by the number of agreeing neurons
     agreeing: np.ndarray
     factors: np.ndarray  # each pattern's latest A, and e_k - A
-    sums: np.ndarray  # patterns.T @ factors
+    lows: np.ndarray  # for each of the two: what `sums` leaves out of every factor
+    sums: np.ndarray  # of the rest of the factors, over the patterns in which a neuron is on
     changes: np.ndarray
     packed: np.ndarray
-    places: np.ndarray  # the offset and the plane of each pair of words in `packed`
+    subsets: np.ndarray  # tables of the 16 sums of a digit of four changes
+    places: np.ndarray  # where the nibbles for each table start
+
+
+@kernel
+def pack_nibbles(signs: np.ndarray, nibbles: np.ndarray) -> None:
+    """From padded patterns. nibbles[s, g, i] has a bit for each of the patterns 4g to 4g + 3: for neuron 64s + i in
+    its low byte, and for neuron 64s + 32 + i in its high byte. It starts as zeros."""
+    for pattern in range(len(signs)):
+        for block in range(signs.shape[1] // LANES):
+            place, bit = (block // 2 * nibbles.shape[1] + pattern // 4) * LANES, 1 << (pattern % 4 + block % 2 * 8)
+            on = load(signs, pattern * signs.shape[1] + block * LANES) > 0
+            store(nibbles, place, load(nibbles, place) | where(on, np.uint16(bit), 0))
 
 
 @inline
@@ -45,68 +64,109 @@ def _fill_table(table: np.ndarray, order: int, known: int) -> None:
 
 
 @inline
-def _update_sums(memory: Overlaps, kind: int) -> None:
-    """Add patterns.T @ (change of the factors): a small change has few bit planes, and one flip has one."""
-    changes, packed, places, sums = memory.changes, memory.packed, memory.places, memory.sums[kind]
-    table, factors = memory.table[kind], memory.factors[kind]
-    low = item(table, memory.agreeing[0]) - factors[0]
+def _list_tables(memory: Overlaps, shift: int, first: int) -> int:
+    """Tabulate one hexadecimal digit of the changes, where it is not 0: a high one often holds just the near pattern.
+
+    Returns the number of tables, filled up to a multiple of four.
+    """
+    changes, count = memory.changes, 0
+    lanes = lane_numbers(_fill_sums(np.uint8(0)))
+    for group in range(first, min(first + _MOST_TABLES, memory.nibbles.shape[1])):
+        sums, used = lanes - lanes, 0
+        for member in range(4):
+            digit = item(changes, 4 * group + member) >> shift & 15
+            sums += where((lanes & (1 << member)) != 0, np.uint8(digit), 0)
+            used |= digit
+        store(memory.subsets, 16 * count, sums)
+        memory.places[count] = group * LANES
+        count += used != 0
+    while count % 4:
+        store(memory.subsets, 16 * count, lanes - lanes)
+        count += 1
+    return count
+
+
+@inline
+def _picked(memory: Overlaps, table: int, start: int) -> Vec:
+    return look_up(_load_table(memory.subsets, 16 * table), load(memory.nibbles, start + item(memory.places, table)))
+
+
+@inline
+def _add_tables(memory: Overlaps, count: int, shift: int, sums: np.ndarray) -> None:
+    for span in range(len(memory.nibbles) if count else 0):
+        start = span * memory.nibbles.shape[1] * LANES
+        whole = upper = fill(np.uint16(0))
+        for table in range(0, count, 4):
+            pairs = _picked(memory, table, start) + _picked(memory, table + 1, start)
+            pairs += _picked(memory, table + 2, start) + _picked(memory, table + 3, start)
+            whole, upper = add_bytes(whole, upper, pairs)
+        place = span * SPAN
+        for half in byte_sums(whole, upper):
+            store(sums, place, load(sums, place) + (convert(half, sums.dtype) << shift))
+            place += LANES
+
+
+@inline
+def _update_sums(memory: Overlaps, kind: int) -> int:
+    """Follow the change of the factors: a small one has few digits. Returns the sum of what `sums` holds of them."""
+    changes, table, factors = memory.changes, memory.table[kind], memory.factors[kind]
+    low, total = item(table, memory.agreeing[0]) - factors[0], 0
     for pattern in range(memory.patterns):
-        factor = item(table, memory.agreeing[pattern])
+        factor = item(table, item(memory.agreeing, pattern))
         changes[pattern] = factor - factors[pattern]
         factors[pattern] = factor
-        low = min(low, changes[pattern])
-    used = total = 0
+        low, total = min(low, changes[pattern]), total + factor
+    used = 0
     for pattern in range(memory.patterns):
         changes[pattern] -= low
         used |= changes[pattern]
-        total += changes[pattern]
-    # One flat list of the pairs of words that are not 0: high planes often hold just the pattern that is near.
-    words, count = len(changes) // LANES, 0
     while used:
-        plane = lowest_bit(used)
-        used &= used - 1
-        for word in range(0, words, 2):
-            first = mask_bits((load(changes, word * LANES) & (1 << plane)) != 0)
-            second = mask_bits((load(changes, word * LANES + LANES) & (1 << plane)) != 0) if word + 1 < words else 0
-            if word == words - 1 > 0:
-                word, first, second = word - 1, 0, first
-            packed[4 * count], packed[4 * count + 1], packed[4 * count + 2], packed[4 * count + 3] = 0, first, 0, second
-            places[2 * count], places[2 * count + 1] = word * LANES, plane
-            count += (first | second) != 0
-    bits = memory.by_neuron.bits
-    for start in range(0, len(sums), LANES):
-        on = convert(fill(0), sums.dtype)
-        for entry in range(count):
-            counted = tally(bits, start * words + item(places, 2 * entry), min(words, 2), packed, 2 * entry)
-            on += convert(counted, sums.dtype) << fill(item(places, 2 * entry + 1))
-        store(sums, start, load(sums, start) + on + on - total + load(memory.totals, start) * low)
+        shift = lowest_bit(used)
+        used &= ~(15 << shift)
+        for first in range(0, memory.nibbles.shape[1], _MOST_TABLES):
+            _add_tables(memory, _list_tables(memory, shift, first), shift, memory.sums[kind])
+    memory.lows[kind] += low
+    return total - memory.patterns * memory.lows[kind]
+
+
+@inline
+def _pattern_sums(memory: Overlaps, kind: int, total: int, start: int) -> Vec:
+    """32 neurons of patterns.T @ factors."""
+    on = load(memory.sums, kind * memory.sums.shape[1] + start)
+    return on + on - total + load(memory.totals, start) * item(memory.lows, kind)
 
 
 @inline(forceinline=False)
 def refresh_fields(memory: Overlaps, state: np.ndarray, fields: np.ndarray, afresh: bool) -> None:
     """Set the fields to those of a padded state, starting from the last state's sums or `afresh`."""
-    if afresh:
-        for start in range(0, memory.sums.size, LANES):
-            store(memory.sums, start, fill(0))
-        for start in range(0, memory.factors.size, LANES):
-            store(memory.factors, start, fill(0))
     words = len(state) // LANES
     pack_signs(state, 0, words, memory.packed, 0)
     _, known = count_signs(memory.packed, 0, words)
+    kinds = 2 if known < memory.neurons and memory.order > 1 else 1
+    for kind in range(kinds if afresh else 0):
+        memory.lows[kind] = 0
+        for start in range(0, memory.sums.shape[1], LANES):
+            store(memory.sums[kind], start, fill(0))
+        for start in range(0, memory.factors.shape[1], LANES):
+            store(memory.factors[kind], start, fill(0))
     if memory.tabled[0] != known + 1:
         memory.tabled[0] = known + 1
         _fill_table(memory.table, memory.order, known)
     for start in range(0, len(memory.agreeing), LANES):
         store(memory.agreeing, start, tally(memory.by_pattern.bits, start * words, words, memory.packed, 0))
-    own = 0
-    for pattern in range(memory.patterns):
-        own += memory.table[2, memory.agreeing[pattern]]
-    for kind in range(2 if known < memory.neurons and memory.order > 1 else 1):
-        _update_sums(memory, kind)
-    for start in range(0, len(state), LANES):
-        signs = convert(load(state, start), fields.dtype)
-        unknown = load(memory.sums, len(state) + start)
-        store(fields, start, load(memory.sums, start) + where(signs == 0, unknown, signs * -own))
+    own = memory.patterns  # B is 1 at order 1
+    if memory.order > 1:
+        own = 0
+        for pattern in range(memory.patterns):
+            own += memory.table[2, memory.agreeing[pattern]]
+    for kind in range(kinds):
+        total = _update_sums(memory, kind)
+        for start in range(0, len(state), LANES):
+            signs, sums = convert(load(state, start), fields.dtype), _pattern_sums(memory, kind, total, start)
+            if kind:
+                store(fields, start, load(fields, start) + where(signs == 0, sums, 0))
+            else:
+                store(fields, start, sums - signs * own)
 
 
 @kernel

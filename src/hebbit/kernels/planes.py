@@ -4,25 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import PARTIAL_COUNTS, count_partly, finish_count, lowest_bit, popcount
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.vectors import (
-    PARTIAL_COUNTS,
     Vec,
     convert,
-    count_partly,
     fill,
-    finish_count,
     item,
     lane_max,
     lane_min,
     lane_numbers,
     load,
-    lowest_bit,
     mask_bits,
     maximum,
     minimum,
-    popcount,
     store,
     where,
 )
@@ -139,20 +135,19 @@ def _offset(planes: Planes, minus: int, known: int) -> int:
 
 
 @kernel
-def add_products(planes: Planes, diagonal: int, states: np.ndarray, out: np.ndarray) -> None:
-    """out += states @ matrix.T - diagonal * states, on padded rows."""
-    words = planes.bits.shape[2]
-    packed = np.empty(2 * words * len(states), np.uint32)
-    for row in range(len(states)):
-        pack_signs(states, row * words * LANES, words, packed, row * words)
-    add_packed_products(planes, packed, out)
-    if diagonal:
-        for place in range(0, out.size, LANES):
-            store(out, place, load(out, place) - convert(load(states, place), out.dtype) * diagonal)
+def pack_states(states: np.ndarray, packed: np.ndarray) -> None:
+    """From padded rows."""
+    pack_signs(states, 0, states.size // LANES, packed.reshape(-1), 0)
 
 
 @kernel
-def add_packed_products(planes: Planes, packed: np.ndarray, out: np.ndarray) -> None:
+def subtract_multiple(factor: int, states: np.ndarray, out: np.ndarray) -> None:
+    for place in range(0, out.size, LANES):
+        store(out, place, load(out, place) - convert(load(states, place), out.dtype) * factor)
+
+
+@kernel
+def add_products_by_counting(planes: Planes, packed: np.ndarray, out: np.ndarray) -> None:
     """out += vectors @ matrix.T, for one packed vector a row of `out`."""
     size, depth, words, _ = planes.bits.shape
     offsets, codes = np.empty(len(out), out.dtype), np.zeros(len(out) * LANES, out.dtype)

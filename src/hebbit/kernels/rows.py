@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.vectors import convert, fill, item, lane_numbers, load, lowest_bit, store, where
+from hebbit.kernels.vectors import convert, fill, item, lane_numbers, load, store, where
 
 _STREAMS = 12  # rows read side by side; the processor fetches ahead in only so many
 

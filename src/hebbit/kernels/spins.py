@@ -5,20 +5,17 @@ network instead keeps each replica's fields, and adds a row to them at each flip
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.chance import draw_uniform, draw_word
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.vectors import (
     Vec,
-    Vector,
-    _emits,
+    bits_mask,
     convert,
     fabs,
     fill,
@@ -26,7 +23,6 @@ from hebbit.kernels.vectors import (
     lane_min,
     lane_sum,
     load,
-    lowest_bit,
     mask_bits,
     store,
     where,
@@ -56,13 +52,6 @@ class Replicas(NamedTuple):
     best_energies: np.ndarray
 
 
-@intrinsic
-def _lanes_up(_: Any, word: Any) -> Any:
-    """The inverse of `mask_bits`, for a uint32."""
-    mask = ir.VectorType(ir.IntType(1), LANES)
-    return _emits(Vector(types.boolean, LANES)(word), lambda code: code.builder.bitcast(code.values[0], mask))
-
-
 @kernel
 def colour_neurons(starts: np.ndarray, neighbours: np.ndarray, colours: np.ndarray, taken_by: np.ndarray) -> None:
     """Give neighbours different colours, from 1 up. Both outputs start as zeros."""
@@ -89,7 +78,7 @@ def copy_rows(
 
 @inline
 def _add_link(total: Vec, wiring: Wiring, states: np.ndarray, link: int) -> Vec:
-    return where(_lanes_up(item(states, item(wiring.neighbours, link))), total + item(wiring.weights, link), total)
+    return where(bits_mask(item(states, item(wiring.neighbours, link))), total + item(wiring.weights, link), total)
 
 
 @inline
@@ -146,7 +135,7 @@ def measure(wiring: Wiring, replicas: Replicas, scratch: np.ndarray, sizes: np.n
         field = _field(wiring, replicas, row, scratch)
         sizes[wiring.order[row]] = lane_sum(fabs(field)) / LANES
         share = convert(field, np.float64) + wiring.biases[row]
-        total += where(_lanes_up(replicas.states[wiring.order[row]]), share, 0.0 - share)
+        total += where(bits_mask(replicas.states[wiring.order[row]]), share, 0.0 - share)
     store(replicas.energies, 0, total * 0.5)
     _keep_if_best(replicas)
 
@@ -167,7 +156,7 @@ def sweep(
             field = _field(wiring, replicas, row, scratch)
             neuron = item(wiring.order, row)
             word = item(states, neuron)
-            half_cost = where(_lanes_up(word), zero - field, field)
+            half_cost = where(bits_mask(word), zero - field, field)
             dice = dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             flips = half_cost < load(noise, dice >> np.uint64(64 - NOISE_BITS)) * heat
             change = where(flips, change + half_cost, change)

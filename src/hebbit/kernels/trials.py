@@ -11,21 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbit.kernels.bits import PARTIAL_COUNTS
 from hebbit.kernels.chance import draw_word, stream_of
 from hebbit.kernels.compiler import inline, kernel
-from hebbit.kernels.vectors import (
-    PARTIAL_COUNTS,
-    Vec,
-    convert,
-    count_bits,
-    filler,
-    halted,
-    item,
-    lane_max,
-    loader,
-    store,
-    where,
-)
+from hebbit.kernels.vectors import Vec, convert, count_bits, filler, halted, item, lane_max, loader, store, where
 
 WIDTH = 128  # trials in a block; fixed, as the random numbers of a trial depend on it
 _MOST_COMPARES = 40  # beyond so many steps, looking each lane up is faster

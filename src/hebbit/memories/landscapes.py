@@ -14,8 +14,9 @@ import numpy as np
 
 from hebbit.kernels.attraction import Falloff, attract_signs, half_distances, screen_reals
 from hebbit.kernels.layout import aligned, pad_rows, padded
-from hebbit.kernels.planes import Planes, add_products
+from hebbit.kernels.planes import Planes
 from hebbit.memories.pairing import copies_of
+from hebbit.weights.packing import add_products, packed_states
 
 _UNFELT = 37.0  # exp(-37) added to 1 is lost to rounding
 _HELD_SHARE = 0.99
@@ -96,7 +97,7 @@ class SignLandscape(Landscape):
 
     def _overlaps(self, rows: np.ndarray) -> np.ndarray:
         overlaps = aligned((len(rows), padded(self.count)), np.int32)
-        add_products(self.planes, 0, rows, overlaps)
+        add_products(self.planes, packed_states(rows), overlaps)
         return overlaps
 
     def halves(self, states: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from hebbit import progress
-from hebbit.kernels.anneal import GROUP, Sweep, anneal_tiles, balance_biases, fill_flows, sum_rows
+from hebbit.kernels.anneal import GROUP, Sweep, anneal_tiles, balance_biases, bias_ranges, fill_flows, sum_rows
 from hebbit.kernels.anneal_terms import TermSweep, add_term_fields, anneal_terms, sum_terms
 from hebbit.kernels.layout import aligned, pad_rows, padded
 from hebbit.kernels.threads import halt_flag, spread
@@ -67,18 +67,13 @@ class Annealer(ABC):
         bits -= self.step - 1
         return bits
 
-    def _bias_ranges(self, fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The lowest and highest bias at which every pattern is stable at each neuron."""
-        on, far = self.by_neuron > 0, np.int64(1 << 40)
-        return -np.where(on, fields, far).min(axis=1), -np.where(on, -far, fields).max(axis=1)
-
     def run(self, non_zero: int | None = None, heat: float = 1) -> None:
         """With `non_zero`, and odd levels, a rent on the top order's weights steers their number to that."""
         unit = (self.gain * self.step) ** 2
         with progress.track("Learning", self.sweeps) as advance:
             for sweep in range(self.sweeps):
                 fields, (powers, _, counts) = self.fields(), self._row_sums()
-                low, high = self._bias_ranges(fields)
+                low, high = bias_ranges(self.by_neuron, fields)
                 if non_zero is None and (high - low > 2 * _AMPLE_MARGIN * np.sqrt(powers)).all():
                     break
                 if non_zero is not None and sweep:
@@ -99,7 +94,7 @@ class Annealer(ABC):
         def job(start: int, stop: int) -> None:
             fill_flows(members[start:stop], self.by_neuron, fields, self.gain, flows[start:stop], logs[start:stop])
 
-        spread(job, len(members), 1e-8 * GROUP * len(self.signs))
+        spread(job, len(members), 3e-9 * GROUP * len(self.signs))
         logs += penalties[members]
         return np.where(np.isinf(logs), 0, np.exp(np.maximum(logs - logs.max(), -40))).astype(np.float32)
 
@@ -118,9 +113,9 @@ class Annealer(ABC):
                 self.by_neuron[start:stop], fields[start:stop], self.gain, best[start:stop]
             ),
             self.neurons,
-            2e-8 * len(self.signs),
+            5e-9 * len(self.signs),
         )
-        low, high = self._bias_ranges(fields)
+        low, high = bias_ranges(self.by_neuron, fields)
         slack = (high - low) / 4
         best = np.where(low <= high, np.clip(best, low + slack, high - slack), best)
         lost = np.zeros(len(self.signs), bool)

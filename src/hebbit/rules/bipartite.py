@@ -9,7 +9,7 @@ import numpy as np
 from hebbit import checks
 from hebbit.rules import learning
 from hebbit.rules.hebb import quantizer_for
-from hebbit.rules.pruning import kept_count, largest_ranks, seeded_ranks
+from hebbit.rules.pruning import kept_count, largest_ranks, mask_bits, seeded_ranks
 from hebbit.rules.recipe import Cost, Learned, Recipe, bias_bits
 from hebbit.weights.layers import Layers
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hebbit.kernels.hebb import hebb_rows
 from hebbit.kernels.layout import LANES, aligned, blocks, pad_rows, padded, signed_type
-from hebbit.kernels.overlaps import Overlaps, add_overlap_fields
+from hebbit.kernels.overlaps import SPAN, Overlaps, add_overlap_fields, pack_nibbles
 from hebbit.kernels.planes import Planes, pack_columns
 from hebbit.weights.base import Terms, Weights
 from hebbit.weights.higher import Higher
@@ -33,9 +33,11 @@ class Hebbian(Weights):
         return planes
 
     @cached_property
-    def _shared(self) -> tuple[Planes, Planes, np.ndarray]:
-        totals = 2 * np.bitwise_count(self._by_neuron.bits).sum(axis=(1, 2), dtype=np.int32).ravel() - self.patterns
-        return sign_planes(self.signs), self._by_neuron, totals
+    def _shared(self) -> tuple[Planes, np.ndarray, np.ndarray]:
+        signs = pad_rows(self.signs)
+        nibbles = aligned((-(-self.neurons // SPAN), -(-self.patterns // 4), LANES), np.uint16)
+        pack_nibbles(signs, nibbles)
+        return sign_planes(self.signs), nibbles, signs.sum(axis=0, dtype=np.int32)
 
     @property
     def field_seconds(self) -> float:
@@ -56,10 +58,12 @@ class Hebbian(Weights):
             table=np.zeros((3, self.neurons + 1), np.int64),
             agreeing=np.zeros(room, np.int32),
             factors=np.zeros((2, room), np.int64),
-            sums=aligned((2, padded(self.neurons)), field_type),
+            lows=np.zeros(2, np.int64),
+            sums=aligned((2, -(-self.neurons // SPAN) * SPAN), field_type),
             changes=np.zeros(room, np.int64),
-            places=np.zeros(128 * blocks(self.patterns), np.int32),
-            packed=np.zeros(2 * max(blocks(self.neurons), 128 * blocks(self.patterns)), np.uint32),
+            packed=np.zeros(2 * blocks(self.neurons), np.uint32),
+            subsets=np.zeros(4 * room, np.uint8),
+            places=np.zeros(room // 4, np.int32),
         )
 
     def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:

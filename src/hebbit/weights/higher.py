@@ -8,14 +8,14 @@ import numpy as np
 
 from hebbit import checks
 from hebbit.kernels.layout import LANES, padded
-from hebbit.kernels.planes import Planes, add_packed_products, pack
+from hebbit.kernels.planes import Planes, pack
 from hebbit.kernels.slices import Slices, pack_inputs, scatter_terms
 from hebbit.kernels.threads import spread
 from hebbit.weights.base import Terms, Weights
-from hebbit.weights.packing import CHUNK_VALUES, Grid
+from hebbit.weights.packing import CHUNK_VALUES, Grid, add_products
 from hebbit.weights.sets import binomials, sets_at
 
-_PACKED_WORDS = 1 << 15  # the input products of so many words stay in the cache
+_PACKED_WORDS = 1 << 19  # of input products at a time: many states share the weights, in a few MB
 
 
 class Higher(Weights):
@@ -78,7 +78,7 @@ class Higher(Weights):
         for start in range(0, len(states), size):
             if not halt[0]:
                 pack_inputs(link, sources, masks, states[start : start + size], packed)
-                add_packed_products(planes, packed.reshape(-1), out[start : start + size])
+                add_products(planes, packed, out[start : start + size])
 
     @cached_property
     def _by_input_set(self) -> tuple[Planes, np.ndarray, np.ndarray]:

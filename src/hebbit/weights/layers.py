@@ -10,24 +10,30 @@ import numpy as np
 
 from hebbit import checks
 from hebbit.kernels.dynamics import FIXED_POINT, STEP_LIMIT
-from hebbit.kernels.layers import follow_patterns, follow_weights, pack_layer, unpack_layers
-from hebbit.kernels.layout import aligned, blocks, pad_rows, padded, signed_type
+from hebbit.kernels.layers import follow_fields, follow_patterns, unpack_layers
+from hebbit.kernels.layout import aligned, pad_rows, padded, signed_type
 from hebbit.kernels.planes import pack
 from hebbit.kernels.threads import halt_flag, spread
 from hebbit.weights.engine import Run, step_limit
 from hebbit.weights.network import Network
-from hebbit.weights.packing import Grid, sign_planes
+from hebbit.weights.packing import Grid, add_products, packed_states, sign_planes
 from hebbit.weights.pairs import Pairs
 
 _BATCH_BITS = 1 << 19  # the states of one batch stay in the cache
-Turn = Callable[[np.ndarray, np.ndarray, np.ndarray], None]  # one of the `follow` kernels, with its weights
+Turn = Callable[[np.ndarray, np.ndarray, np.ndarray], None]  # from packed inputs, a layer and who changed
 
 
 def _by_weights(matrix: np.ndarray, bias: np.ndarray) -> Turn:
     grid = Grid.holding(matrix)
     planes = grid.planes(*matrix.shape)
     pack(planes, 0, pad_rows(matrix, grid.dtype))
-    return partial(follow_weights, planes, bias)
+
+    def turn(inputs: np.ndarray, layer: np.ndarray, changed: np.ndarray) -> None:
+        fields = bias.repeat(len(inputs), axis=0)
+        add_products(planes, inputs, fields)
+        follow_fields(fields, layer, changed)
+
+    return turn
 
 
 def _by_patterns(sources: np.ndarray, targets: np.ndarray, dtype: np.dtype) -> Turn:
@@ -37,9 +43,7 @@ def _by_patterns(sources: np.ndarray, targets: np.ndarray, dtype: np.dtype) -> T
 
 
 def _packed(signs: np.ndarray) -> np.ndarray:
-    packed = np.empty((len(signs), 2 * blocks(signs.shape[1])), np.uint32)
-    pack_layer(pad_rows(signs), packed)
-    return packed
+    return packed_states(pad_rows(signs))
 
 
 @dataclass(frozen=True, eq=False)

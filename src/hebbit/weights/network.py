@@ -14,7 +14,7 @@ from hebbit.weights.engine import Engine, Run
 from hebbit.weights.pairs import Pairs
 
 _BATCH_FIELDS = 1 << 17  # the fields of one batch stay in the cache
-_LEAST_BATCH = 64  # so many states share each block of weights
+_LEAST_BATCH = 256  # so many states share each block of weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbit.kernels.layout import LANES, aligned, blocks, pad_rows, padded, signed_type
-from hebbit.kernels.planes import Planes, pack, unpack
+from hebbit.kernels.planes import Planes, add_products_by_counting, pack, pack_states, unpack
+from hebbit.kernels.subsets import add_products_by_tables, tables_pay
 
 # Gives rows start to stop of a matrix, padded to whole vectors.
 RowSource = Callable[[int, int], np.ndarray]
@@ -68,3 +69,16 @@ def sign_planes(signs: np.ndarray) -> Planes:
     planes = Grid(-1, 1, 1).planes(*signs.shape)
     pack(planes, 0, pad_rows(signs))
     return planes
+
+
+def packed_states(states: np.ndarray) -> np.ndarray:
+    """Padded rows of signs, as `add_products` takes them."""
+    packed = np.empty((len(states), 2 * states.shape[1] // LANES), np.uint32)
+    pack_states(states, packed)
+    return packed
+
+
+def add_products(planes: Planes, packed: np.ndarray, out: np.ndarray) -> None:
+    """out += vectors @ matrix.T, with a packed vector for each row of `out`."""
+    by_tables = tables_pay(planes.bits.shape[1], len(out))
+    (add_products_by_tables if by_tables else add_products_by_counting)(planes, packed.reshape(-1), out)

@@ -6,11 +6,11 @@ import numpy as np
 
 from hebbit import checks
 from hebbit.kernels.layout import LANES, aligned, pad_rows, padded
-from hebbit.kernels.planes import add_products, pack
+from hebbit.kernels.planes import pack, subtract_multiple
 from hebbit.kernels.rows import Rows, pack_rows
 from hebbit.kernels.threads import spread
 from hebbit.weights.base import Terms, Weights
-from hebbit.weights.packing import CHUNK_VALUES, Grid, RowSource
+from hebbit.weights.packing import CHUNK_VALUES, Grid, RowSource, add_products, packed_states
 
 
 def off_diagonal(matrix: np.ndarray) -> np.ndarray:
@@ -39,6 +39,7 @@ class Pairs(Weights):
         width = 1 << (grid.depth - 1).bit_length()
         word = np.dtype(np.uint16 if width <= 16 else np.uint32)
         words = padded(-(-padded(neurons) * width // (8 * word.itemsize)))
+        self._diagonal = grid.low + (grid.zero_code << grid.shift)  # as the planes have it, if they lack a 0
         self.planes = grid.planes(neurons, neurons)
         self.rows = Rows(aligned((neurons, words), word, zeroed=False), width, grid.low, grid.shift)
 
@@ -79,7 +80,9 @@ class Pairs(Weights):
         return 2e-8 + 4e-11 * self.neurons
 
     def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
-        add_products(self.planes, self.grid.low + (self.grid.zero_code << self.grid.shift), states, out)
+        add_products(self.planes, packed_states(states), out)
+        if self._diagonal:
+            subtract_multiple(self._diagonal, states, out)
 
     def link(self, field_type: np.dtype) -> Rows:
         return self.rows

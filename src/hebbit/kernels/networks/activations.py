@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.extending import register_jitable
 
-from hebbit.kernels.networks.elementary import exp, select, tanh
+from hebbit.kernels.elementary import exp, select, tanh
 
 LINEAR, RELU, TANH, LOGISTIC, RAMP, GAUSSIAN, STEP, SIGN = range(8)
 

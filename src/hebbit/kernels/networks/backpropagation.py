@@ -8,20 +8,10 @@ row for each unit below and one for the bias, also STRIDE long, at WEIGHTS. All 
 import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.networks.activations import activate, slope
-from hebbit.kernels.networks.elementary import exp
 from hebbit.kernels.networks.products import ROWS, WIDTH, ZERO, fill, load, product
-from hebbit.kernels.vectors import (
-    fabs,
-    fma,
-    item,
-    lane_max,
-    lane_numbers,
-    lane_sum,
-    maximum,
-    store,
-    where,
-)
+from hebbit.kernels.vectors import fabs, fma, item, lane_max, lane_numbers, lane_sum, maximum, store, where
 
 UNITS, STRIDE, SIGNALS, WEIGHTS, ACTIVATION = range(5)
 

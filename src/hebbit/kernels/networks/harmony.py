@@ -6,7 +6,7 @@
 import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
-from hebbit.kernels.networks.elementary import exp
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.vectors import filler, fma, lane_numbers, lane_sum, loader, maximum, store, where
 
 SAMPLES = 16

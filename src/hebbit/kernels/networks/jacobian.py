@@ -6,8 +6,8 @@
 import numpy as np
 
 from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.networks.activations import activate, slope
-from hebbit.kernels.networks.elementary import exp
 from hebbit.kernels.vectors import filler, fma, item, lane_numbers, lane_sum, loader, maximum, sqrt, store, where
 
 SAMPLES = 16

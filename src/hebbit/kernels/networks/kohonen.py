@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from hebbit.kernels.bits import lowest_bit
 from hebbit.kernels.compiler import kernel
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.networks.elementary import exp
-from hebbit.kernels.vectors import fill, fma, item, lane_min, lane_numbers, load, lowest_bit, mask_bits, store, where
+from hebbit.kernels.vectors import fill, fma, item, lane_min, lane_numbers, load, mask_bits, store, where
 
 _NEGLIGIBLE = 1e-7  # a pull that float32 would round away
 

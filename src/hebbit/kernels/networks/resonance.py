@@ -9,6 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from hebbit.kernels.bits import lowest_bit, popcount
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.vectors import (
@@ -19,10 +20,8 @@ from hebbit.kernels.vectors import (
     lane_max,
     lane_numbers,
     load,
-    lowest_bit,
     mask_bits,
     minimum,
-    popcount,
     where,
 )
 

@@ -11,21 +11,9 @@ import numpy as np
 
 from hebbit.kernels.chance import draw_word
 from hebbit.kernels.compiler import inline, kernel
-from hebbit.kernels.networks.elementary import exp
+from hebbit.kernels.elementary import exp
 from hebbit.kernels.networks.products import ROWS, WIDTH, ZERO, fill, load, product
-from hebbit.kernels.vectors import (
-    Vec,
-    convert,
-    fabs,
-    fma,
-    lane_numbers,
-    lane_sum,
-    maximum,
-    minimum,
-    sqrt,
-    store,
-    where,
-)
+from hebbit.kernels.vectors import Vec, convert, fabs, fma, lane_numbers, lane_sum, maximum, minimum, sqrt, store, where
 
 UNITS, STRIDE, START = range(3)
 SOURCE, TARGET, WEIGHTS, ROOM = range(4)

@@ -11,7 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, overload
 
-from hebbit.kernels.vectors import Vector, _Code, _emits, where
+from hebbit.kernels.emitting import Code, Vector, emits
+from hebbit.kernels.vectors import where
 
 # For each float width: bits of mantissa, exponent bias, terms of the series, largest argument.
 _FORMATS = {32: (23, 127, 6, 80.0), 64: (52, 1023, 12, 700.0)}
@@ -20,7 +21,7 @@ _FORMATS = {32: (23, 127, 6, 80.0), 64: (52, 1023, 12, 700.0)}
 def _exponential(minus: float) -> Any:
     """exp(x) - minus, as 2^k (exp(r) - 1) + (2^k - minus) with x = k ln 2 + r. It saturates and never overflows."""
 
-    def emit(code: _Code) -> Any:
+    def emit(code: Code) -> Any:
         builder, x = code.builder, code.values[0]
         bits, lanes = code.result.dtype.bitwidth, code.result.lanes
         mantissa, bias, terms, limit = _FORMATS[bits]
@@ -41,7 +42,7 @@ def _exponential(minus: float) -> Any:
             series = code.call("fmuladd", series, rest, each(1 / math.factorial(term)))
         return code.call("fmuladd", power, builder.fmul(series, rest), builder.fsub(power, each(minus)))
 
-    return intrinsic(lambda _, x: _emits(x(x), emit))
+    return intrinsic(lambda _, x: emits(x(x), emit))
 
 
 _vector_exp, _vector_expm1 = _exponential(0), _exponential(1)
