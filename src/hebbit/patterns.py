@@ -5,7 +5,6 @@ Inside hebbit a binary pattern is a flat row of int8 signs, with 0 for an unknow
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -17,6 +16,7 @@ from hebbit.checks import counted, few_enough_neurons
 from hebbit.drawing import Drawable
 
 SIGNS, BITS, BOOLEANS, REALS = CODINGS = "-1/+1", "0/1", "bool", "real"
+_FEW_VALUES = 1 << 16
 
 
 class Patterns(Drawable):
@@ -61,8 +61,8 @@ class Patterns(Drawable):
             flat.flags.writeable = False
             if "has_unknown" not in parts:
                 parts["has_unknown"] = bool(_unknown_places(flat).any())
-        result = copy.copy(self)
-        vars(result).update(parts)
+        result = object.__new__(type(self))
+        vars(result).update(vars(self), **parts)
         return result
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -226,8 +226,14 @@ def _first(array: np.ndarray, wrong: np.ndarray, name: str) -> str:
     return f"{name}[{', '.join(map(str, place))}] is {array[place]}"
 
 
+def _only_signs(array: np.ndarray) -> bool:
+    if array.size < _FEW_VALUES:  # a reduction takes microseconds to start
+        return np.count_nonzero(np.abs(array) == 1) == array.size
+    return array.min() >= -1 and array.max() <= 1 and np.count_nonzero(array) == array.size
+
+
 def _read_signs(array: np.ndarray, name: str, unknown: bool) -> tuple[np.ndarray, str, bool]:
-    if array.dtype == np.int8 and array.size and array.min() == -1 and array.max() <= 1 and array.all():
+    if array.dtype == np.int8 and array.size and _only_signs(array):
         return array.copy(), SIGNS, False
     on = np.equal(array, 1, order="C")
     others = array.size - np.count_nonzero(on)

@@ -11,19 +11,19 @@ import numpy as np
 
 from hebbit.kernels.bits import look_up, lowest_bit
 from hebbit.kernels.compiler import inline, kernel
+from hebbit.kernels.hebb import SPAN, load_table
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.planes import Planes, count_signs, pack_signs, tally
 from hebbit.kernels.subsets import add_bytes, byte_sums
-from hebbit.kernels.vectors import Vec, convert, fill, filler, item, lane_numbers, load, loader, store, where
+from hebbit.kernels.vectors import Vec, convert, fill, filler, item, lane_numbers, load, store, where
 
-SPAN = 2 * LANES  # neurons in a vector of bytes
 _MOST_TABLES = 1024  # so many sums of up to 60 fit a uint16
-_load_table, _fill_sums = loader(16), filler(16)
+_fill_sums = filler(16)
 
 
 class Overlaps(NamedTuple):
     by_pattern: Planes
-    nibbles: np.ndarray  # see `pack_nibbles`
+    nibbles: np.ndarray  # see `hebb.in_spans`
     totals: np.ndarray  # of each neuron over the patterns
     patterns: int
     neurons: int
@@ -34,22 +34,11 @@ class Overlaps(NamedTuple):
     agreeing: np.ndarray
     factors: np.ndarray  # each pattern's latest A, and e_k - A
     lows: np.ndarray  # for each of the two: what `sums` leaves out of every factor
-    sums: np.ndarray  # of the rest of the factors, over the patterns in which a neuron is on
+    sums: np.ndarray  # of the rest of the factors, over the patterns in which a neuron is -1
     changes: np.ndarray
     packed: np.ndarray
     subsets: np.ndarray  # tables of the 16 sums of a digit of four changes
     places: np.ndarray  # where the nibbles for each table start
-
-
-@kernel
-def pack_nibbles(signs: np.ndarray, nibbles: np.ndarray) -> None:
-    """From padded patterns. nibbles[s, g, i] has a bit for each of the patterns 4g to 4g + 3: for neuron 64s + i in
-    its low byte, and for neuron 64s + 32 + i in its high byte. It starts as zeros."""
-    for pattern in range(len(signs)):
-        for block in range(signs.shape[1] // LANES):
-            place, bit = (block // 2 * nibbles.shape[1] + pattern // 4) * LANES, 1 << (pattern % 4 + block % 2 * 8)
-            on = load(signs, pattern * signs.shape[1] + block * LANES) > 0
-            store(nibbles, place, load(nibbles, place) | where(on, np.uint16(bit), 0))
 
 
 @inline
@@ -88,7 +77,7 @@ def _list_tables(memory: Overlaps, shift: int, first: int) -> int:
 
 @inline
 def _picked(memory: Overlaps, table: int, start: int) -> Vec:
-    return look_up(_load_table(memory.subsets, 16 * table), load(memory.nibbles, start + item(memory.places, table)))
+    return look_up(load_table(memory.subsets, 16 * table), load(memory.nibbles, start + item(memory.places, table)))
 
 
 @inline
@@ -132,8 +121,8 @@ def _update_sums(memory: Overlaps, kind: int) -> int:
 @inline
 def _pattern_sums(memory: Overlaps, kind: int, total: int, start: int) -> Vec:
     """32 neurons of patterns.T @ factors."""
-    on = load(memory.sums, kind * memory.sums.shape[1] + start)
-    return on + on - total + load(memory.totals, start) * item(memory.lows, kind)
+    minus = load(memory.sums, kind * memory.sums.shape[1] + start)
+    return total - minus - minus + load(memory.totals, start) * item(memory.lows, kind)
 
 
 @inline(forceinline=False)

@@ -49,17 +49,6 @@ def pack(planes: Planes, first: int, rows: np.ndarray) -> None:
 
 
 @kernel
-def pack_columns(signs: np.ndarray, bits: np.ndarray) -> None:
-    """Write the transpose of padded rows of signs as one plane."""
-    for word in range(bits.shape[2]):
-        for block in range(len(bits)):
-            packed = fill(np.uint32(0))
-            for row in range(word * LANES, min(word * LANES + LANES, len(signs))):
-                packed |= where(load(signs, row * signs.shape[1] + block * LANES) > 0, np.uint32(1 << row % LANES), 0)
-            store(bits, (block * bits.shape[2] + word) * LANES, packed)
-
-
-@kernel
 def unpack(planes: Planes, first: int, rows: np.ndarray) -> None:
     """Fill padded `rows` from row `first` on."""
     bits = planes.bits

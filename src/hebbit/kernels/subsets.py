@@ -6,10 +6,10 @@ Its uint16 lanes serve two blocks of rows, one in each byte.
 
 import numpy as np
 
-from hebbit.kernels.bits import counts_whole_words
+from hebbit.kernels.bits import counts_whole_words, popcount
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
-from hebbit.kernels.planes import Planes, count_signs
+from hebbit.kernels.planes import Planes
 from hebbit.kernels.vectors import Vec, convert, fill, item, load, store
 
 _DIGIT = 4  # planes in one pass; four entries of such a table still fit a byte
@@ -22,6 +22,8 @@ _MAKING, _USING = 45, 1.75
 
 def tables_pay(depth: int, vectors: int) -> bool:
     """Whether they are faster than counting bits."""
+    if vectors < 4:
+        return False
     counting = depth * (0.6 if counts_whole_words() else 2.5)
     return -(-depth // _DIGIT) * (_MAKING + _USING * vectors) < counting * vectors
 
@@ -35,26 +37,29 @@ def _choose(choices: np.ndarray, chunk: int, vector: int, columns: np.uint64) ->
 
 
 @inline
-def _list_choices(packed: np.ndarray, words: int, choices: np.ndarray, known_at: np.ndarray) -> int:
+def _list_choices(pairs: np.ndarray, choices: np.ndarray, known_at: np.ndarray, totals: np.ndarray) -> int:
     """Choose each vector's -1 places, and then the non-zero places of those that differ there from the one before.
 
-    Returns the number of choices.
+    `pairs` has a uint64 for each packed pair of words. Writes each vector's sum, and returns the number of choices.
     """
-    count = len(known_at)
-    for row in range(len(known_at)):
-        at, fresh = 2 * row * words, row == 0
-        for word in range(words if row else 0):
-            fresh |= item(packed, at + 2 * word + 1) != item(packed, at + 2 * (word - words) + 1)
-        count += fresh
-        known_at[row] = count - 1
+    count, words = len(pairs), pairs.shape[1]
+    half, low = np.uint64(32), np.uint64(0xFFFFFFFF)
+    for row in range(len(pairs)):
+        total, changed = 0, np.uint64(0)
+        for word in range(row * words, (row + 1) * words if row else 0):
+            changed |= item(pairs, word) ^ item(pairs, word - words)
+        fresh = row == 0 or bool(changed > low)
         for chunk in range(len(choices)):
-            minus = known = np.uint64(0)
-            for half in range(min(2, words - 2 * chunk)):
-                minus |= np.uint64(item(packed, at + 4 * chunk + 2 * half)) << np.uint64(32 * half)
-                known |= np.uint64(item(packed, at + 4 * chunk + 2 * half + 1)) << np.uint64(32 * half)
-            _choose(choices, chunk, row, minus & known)
+            first = item(pairs, row * words + 2 * chunk)
+            second = item(pairs, row * words + 2 * chunk + 1) if 2 * chunk + 1 < words else np.uint64(0)
+            known = (first >> half) | (second & ~low)
+            minus = ((first & low) | (second << half)) & known
+            total += popcount(known) - 2 * popcount(minus)
+            _choose(choices, chunk, row, minus)
             if fresh:
-                _choose(choices, chunk, count - 1, known)
+                _choose(choices, chunk, count, known)
+        count += fresh
+        known_at[row], totals[row] = count - 1, total
     return count
 
 
@@ -132,11 +137,9 @@ def add_products_by_tables(planes: Planes, packed: np.ndarray, out: np.ndarray) 
     """As `planes.add_products_by_counting`."""
     size, depth, words, _ = planes.bits.shape
     rows, chunks = len(out), (words + 1) // 2
-    choices, known_at = np.empty((chunks, 2 * rows, 2), np.uint64), np.empty(rows, np.int64)
-    count, offsets = _list_choices(packed, words, choices, known_at), np.empty(rows, out.dtype)
-    for row in range(rows):
-        minus, known = count_signs(packed, row * words, words)
-        offsets[row] = planes.low * (known - 2 * minus)
+    choices = np.empty((chunks, 2 * rows, 2), np.uint64)
+    known_at, totals = np.empty(rows, np.int64), np.empty(rows, np.int64)
+    count = _list_choices(packed.view(np.uint64)[: rows * words].reshape(rows, words), choices, known_at, totals)
     room = np.empty(_TABLES * _TABLE_SIZE + (8 * _DIGIT + 2 * count + 1) * LANES, np.uint16)
     tables = room[_on_a_cache_line(room) :]
     paired = tables[_TABLES * _TABLE_SIZE :]
@@ -153,7 +156,7 @@ def add_products_by_tables(planes: Planes, packed: np.ndarray, out: np.ndarray) 
                     at, place = 2 * item(known_at, row) * LANES, row * out.shape[1] + block * LANES
                     knowns = byte_sums(load(sums, at), load(sums, at + LANES))
                     minuses = byte_sums(load(sums, 2 * row * LANES), load(sums, (2 * row + 1) * LANES))
-                    shift, offset = planes.shift + lowest, 0 if lowest or first else item(offsets, row)
+                    shift, offset = planes.shift + lowest, 0 if lowest or first else planes.low * item(totals, row)
                     _add_out(out, place, knowns[0], minuses[0], shift, offset)
                     if block + 1 < size:
                         _add_out(out, place + LANES, knowns[1], minuses[1], shift, offset)

@@ -71,6 +71,7 @@ class Engine:
         self.usual_seconds = field_seconds + flip_seconds * (most_flips if temperature else neurons) / 10
         if update == "synchronous" and not self.stored:
             self.usual_seconds = field_seconds * (limit if temperature else 3)
+            self.worst_seconds = field_seconds * (limit + neurons)  # unknown bits are filled in one by one
 
     def run(
         self,

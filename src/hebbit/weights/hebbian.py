@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hebbit.kernels.hebb import hebb_rows
-from hebbit.kernels.layout import LANES, aligned, blocks, pad_rows, padded, signed_type
-from hebbit.kernels.overlaps import SPAN, Overlaps, add_overlap_fields, pack_nibbles
-from hebbit.kernels.planes import Planes, pack_columns
+from hebbit.kernels.hebb import SPAN, hebb_rows, in_spans, pack_nibbles
+from hebbit.kernels.layout import aligned, blocks, pad_rows, padded, signed_type
+from hebbit.kernels.overlaps import Overlaps, add_overlap_fields
+from hebbit.kernels.planes import Planes
 from hebbit.weights.base import Terms, Weights
 from hebbit.weights.higher import Higher
 from hebbit.weights.packing import Grid, sign_planes
@@ -27,17 +27,15 @@ class Hebbian(Weights):
         self.grid = Grid(-self.patterns, self.patterns, 1)
 
     @cached_property
-    def _by_neuron(self) -> Planes:
-        planes = Grid(-1, 1, 1).planes(self.neurons, self.patterns)
-        pack_columns(pad_rows(self.signs), planes.bits)
-        return planes
+    def _nibbles(self) -> np.ndarray:
+        nibbles = np.zeros((-(-self.patterns // 4), padded(self.neurons)), np.uint8)
+        pack_nibbles(pad_rows(self.signs), nibbles)
+        return nibbles
 
     @cached_property
     def _shared(self) -> tuple[Planes, np.ndarray, np.ndarray]:
-        signs = pad_rows(self.signs)
-        nibbles = aligned((-(-self.neurons // SPAN), -(-self.patterns // 4), LANES), np.uint16)
-        pack_nibbles(signs, nibbles)
-        return sign_planes(self.signs), nibbles, signs.sum(axis=0, dtype=np.int32)
+        totals = self.patterns - 2 * np.bitwise_count(self._nibbles).sum(axis=0, dtype=np.int32)
+        return sign_planes(self.signs), in_spans(self._nibbles), totals
 
     @property
     def field_seconds(self) -> float:
@@ -88,42 +86,37 @@ class Hebbian(Weights):
         grid = Grid.holding(table if self.order == 1 else np.append(table, 0))
         if self.order > 1:
             Higher.check_size(self.neurons, self.order, grid)
-        table = table.astype(grid.dtype)
+        table = table.reshape(-1, 2)[::-1].astype(grid.dtype, order="C").ravel()  # by the patterns that differ
         neurons, room = self.neurons, padded(self.neurons)
         tie_bits = np.zeros(room, signed_type(len(table), np.int16))
         if ties is not None:
             tie_bits[:neurons] = ties < 0
-        # Each neuron's signs over the patterns, as `kernels.planes.pack_signs` lays them out.
-        own = np.empty((room, blocks(self.patterns), 2), np.uint32)
-        own[..., 0] = ~self._by_neuron.bits[:, 0].transpose(0, 2, 1).reshape(room, -1)
-        own[..., 1] = np.packbits(np.arange(padded(self.patterns)) < self.patterns, bitorder="little").view("<u4")
-        value_seconds = 1e-10 + 2e-11 * own.shape[1]
+        own = np.ascontiguousarray(self._nibbles.T)
+        value_seconds = 1e-10 + 5e-12 * own.shape[1]
 
         if self.order == 1:
+            spans = in_spans(self._nibbles)
 
             def matrix_rows(start: int, stop: int) -> np.ndarray:
                 rows = np.empty((stop - start, room), table.dtype)
-                hebb_rows(own[start:stop], tie_bits[start:stop], self._by_neuron.bits, tie_bits, table, rows)
+                hebb_rows(own[start:stop], tie_bits[start:stop], spans, tie_bits, table, rows)
                 rows.reshape(-1)[start :: room + 1] = 0
                 return rows
 
             return Pairs(neurons, grid, matrix_rows, row_seconds=neurons * value_seconds)
 
         sets = all_sets(neurons, self.order - 1)
-        products = np.zeros((padded(len(sets)), own.shape[1]), np.uint32)
-        products[: len(sets)] = ~np.bitwise_xor.reduce(own[..., 0][sets], axis=1)
-        columns = np.ascontiguousarray(products.reshape(-1, 1, LANES, own.shape[1]).transpose(0, 1, 3, 2))
+        columns, width = in_spans(np.bitwise_xor.reduce(own[sets], axis=1).T), padded(len(sets))
         column_ties = pad_rows(np.bitwise_xor.reduce(tie_bits[sets], axis=1)[None])[0]
-        outside = np.ones((room, len(products)), np.int8)
+        outside = np.ones((room, width), np.int8)
         outside[sets, np.arange(len(sets))[:, None]] = 0
 
         def slices(start: int, stop: int) -> np.ndarray:
-            pairs = np.tile(own, (stop - start, 1, 1, 1))
-            pairs[..., 0] ^= own[start:stop, None, :, 0]
-            rows = np.empty((stop - start, room, len(products)), table.dtype)
-            flat = rows.reshape(-1, len(products))
+            pairs = own[start:stop, None] ^ own
+            rows = np.empty((stop - start, room, width), table.dtype)
+            flat = rows.reshape(-1, width)
             pair_ties = (tie_bits[start:stop, None] ^ tie_bits).ravel()
-            hebb_rows(pairs.reshape(-1, *own.shape[1:]), pair_ties, columns, column_ties, table, flat)
+            hebb_rows(pairs.reshape(len(flat), -1), pair_ties, columns, column_ties, table, flat)
             rows *= outside
             rows *= outside[start:stop, None]
             rows[np.arange(stop - start), np.arange(start, stop)] = 0
