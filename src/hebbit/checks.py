@@ -14,6 +14,10 @@ MAX_PIXELS = 170 * 10**6  # of a picture that is to be resized
 _ALWAYS_FITS = 128 << 20
 
 
+class TooLarge(ValueError):
+    """The work would not fit in memory."""
+
+
 def choice(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
@@ -71,7 +75,7 @@ def fits_in_memory(size: int, what: str, way_out: str) -> None:
     """Refuse work that needs `size` bytes before it starts, if they are not to be had."""
     if size > _ALWAYS_FITS and size > (free := free_memory()):
         needed = byte_size(min(size, 10**300))
-        raise ValueError(f"{what} would need {needed} of memory, but {byte_size(free)} is free. {way_out}")
+        raise TooLarge(f"{what} would need {needed} of memory, but {byte_size(free)} is free. {way_out}")
 
 
 def free_memory() -> int:

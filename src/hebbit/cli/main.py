@@ -43,6 +43,8 @@ def _run(arguments: list[str]) -> None:
         except SystemExit as ending:
             if isinstance(ending.__context__, BrokenPipeError):  # Typer's status for it, 1, means a failed result here
                 raise ending.__context__ from None
+            if ending.code == _INTERRUPTED:
+                raise KeyboardInterrupt from None
             raise
         finally:
             sys.stdout.flush()
@@ -65,6 +67,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
+        if arguments is None:  # the process is ours, and need not wait for a thread that is compiling
+            _drop_unwritten_output()
+            os._exit(_INTERRUPTED)
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         _drop_unwritten_output()

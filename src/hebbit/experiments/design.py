@@ -130,8 +130,8 @@ def _explore(search: Search) -> None:
         for family in families:
             try:
                 search.explore(family, advance)
-            except ValueError:
-                if family.order == 1:  # otherwise it is the second order that does not fit in memory
+            except checks.TooLarge:
+                if family.order == 1:  # without the second order, the first may still do
                     raise
 
 

@@ -82,11 +82,10 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
 
 def _shuffle_bytes(code: Code, entries: Any, indices: Any) -> Any:
     builder, shape = code.builder, indices.type
-    if shape.count == 32:
-        signature = ir.FunctionType(shape, [shape, shape])
-        shuffle = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.pshuf.b")
-        return builder.call(shuffle, [code.shuffle(entries, [*range(16)] * 2), indices])
-    # Elsewhere LLVM knows these lane-by-lane steps as one table instruction, if there is one.
+    if shape.count == 32 or builder.module.triple.startswith(("aarch64", "arm64")):
+        name = "llvm.x86.avx2.pshuf.b" if shape.count == 32 else "llvm.aarch64.neon.tbl1.v16i8"
+        shuffle = cgutils.get_or_insert_function(builder.module, ir.FunctionType(shape, [shape, shape]), name)
+        return builder.call(shuffle, [code.shuffle(entries, [*range(16)] * (shape.count // 16)), indices])
     result = shape(ir.Undefined)
     for lane in map(cgutils.int32_t, range(shape.count)):
         index = builder.and_(builder.extract_element(indices, lane), cgutils.int8_t(15))
