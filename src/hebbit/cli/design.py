@@ -13,7 +13,7 @@ def design(
     files: options.PatternFiles,
     flip: options.Flip = 0.1,
     target: Annotated[float, Option(metavar="RATE", help="The share of cues that must come back exactly.")] = 0.95,
-    minimize: Annotated[str, Option(metavar="COST", help="bits or connections.")] = "bits",
+    minimize: Annotated[str, Option(metavar="COST", help="bits, connections, or the export's storage.")] = "bits",
     update: options.Update = "greedy",
     max_levels: Annotated[int, Option(metavar="L", help="The most levels that a cell can hold.")] = 16,
     max_order: Annotated[int, Option(metavar="K", help="1 forbids second-order weights.")] = 2,
@@ -34,6 +34,7 @@ def design(
     Exits with status 1 if nothing meets the target.
     """
     import hebbit
+    from hebbit.checks import counted
     from hebbit.cli import facts
     from hebbit.cli.output import check_outputs, say, say_facts, say_how_read, say_json
 
@@ -69,10 +70,11 @@ def design(
         choice |= facts.memory_facts(memory) | facts.evaluation_facts(result.evaluation) | result.options
         say_json(choice | {"connections": memory.connections, "candidates": list(map(asdict, result.candidates))})
     else:
-        verdict = (
-            f"{100 * target:g}% is {'met' if result.met else 'NOT met'}; {len(result.candidates)} memories were tried"
-        )
-        say_facts({"Target": verdict, "Connections": memory.connections, "Rebuild": command})
+        outcome, tried = "met" if result.met else "NOT met", counted(len(result.candidates), "candidate")
+        summary = {"Target": f"{100 * target:g}% is {outcome}, after {tried}", "Connections": memory.connections}
+        if minimize == "storage":
+            summary["Storage"] = f"{result.goal.cost(memory):,} bits in the Verilog export"
+        say_facts(summary | {"Rebuild": command})
         say()
         facts.say_memory(memory)
         say()

@@ -12,7 +12,7 @@ from hebbit import checks, progress
 from hebbit.drawing import Drawable
 from hebbit.experiments.evaluation import evaluate_matcher
 from hebbit.experiments.intervals import wilson
-from hebbit.experiments.search import Candidate, Family, Goal, Search
+from hebbit.experiments.search import LEVELS_TO_TRY, Candidate, Family, Goal, Search
 from hebbit.experiments.tally import Evaluation
 from hebbit.formats.writing import PathLike
 from hebbit.memories.diagnosis import warn
@@ -80,7 +80,7 @@ def design(
     """Search order, levels and pruning for the cheapest memory whose exact recall reaches `target`.
 
     flip: the share of each cue's bits that are wrong.
-    minimize: "bits" or "connections".
+    minimize: "bits" of information, "connections", or the "storage" that the Verilog export takes.
     update, max_levels, max_order: what the hardware allows.
     open, stuck, flipped, noise: faults as in `Memory.damage`, which the mean over chips must survive.
 
@@ -91,7 +91,7 @@ def design(
     goal = Goal(
         checks.share("flip", flip),
         checks.share("target", target),
-        checks.choice("minimize", minimize, ("bits", "connections")),
+        checks.choice("minimize", minimize, LEVELS_TO_TRY),
         checks.choice("update", update, UPDATES),
         checks.whole("max_levels", max_levels, 2),
         checks.whole("max_order", max_order, 1, 2),

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from hebbit.experiments.evaluation import evaluate
 from hebbit.experiments.tally import Evaluation
+from hebbit.hardware.circuit import MOST_NEURONS
+from hebbit.hardware.storage import storage_bits
 from hebbit.memories.memory import Memory
 from hebbit.patterns import Patterns
 from hebbit.rules.damage import Damage
@@ -18,6 +20,8 @@ _RESOLUTION = 1.02  # of a family's size, at which bisection ends
 _MOST_WEIGHTS_A_BIT = 40  # second-order weights for each stored bit, beyond which recall no longer gains
 _MOST_TRIPLES = 4_000_000
 _LUCKY_SEEDS = 3
+# The levels worth trying at orders 1 and 2, by cost. Odd ones waste codes, unless absent connections need a 0 anyway.
+LEVELS_TO_TRY = {"bits": ([2, 4, 8, 16], [2, 4]), "connections": ([16], [16]), "storage": ([2, 4, 8, 16], [3, 7])}
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,9 @@ class Goal:
         """Enough for about 200 misses at the target."""
         return min(1_000_000, max(4000, math.ceil(200 / max(1 - self.target, 1e-9))))
 
+    def cost(self, memory: Memory) -> int:
+        return storage_bits(memory) if self.minimize == "storage" else getattr(memory, self.minimize)
+
     def evaluate(self, memory: Memory, round_number: int) -> Evaluation:
         """Each round has its own cues and chips."""
         options: dict[str, Any] = asdict(self.damage) | {"seed": (self.seed * 1000 + round_number) % 2**63}
@@ -53,6 +60,7 @@ class Candidate:
     seed: int
     bits: int
     connections: int
+    cost: int  # what the search minimises
     rate: float
     low: float
     high: float
@@ -76,17 +84,13 @@ class Search:
         self.best: tuple[Memory, Evaluation] | None = None
         self.closest: tuple[Memory, Evaluation] | None = None
 
-    def cost(self, value: Memory | Candidate) -> int:
-        return getattr(value, self.goal.minimize)
-
     def families(self) -> Iterator[Family]:
         """The likeliest winners first, as the best so far bounds the others."""
         goal = self.goal
-        # A mask costs more bits than it saves, and odd levels waste codes.
-        by_bits = goal.minimize == "bits"
-        select = "seeded" if by_bits else "largest"
-        for order, choices in enumerate(([[2, 4, 8, 16], [2, 4]] if by_bits else [[16], [16]])[: goal.max_order], 1):
-            if self.neurons > order or order == 1:
+        select = "largest" if goal.minimize == "connections" else "seeded"  # a mask costs more bits than it saves
+        for order, choices in enumerate(LEVELS_TO_TRY[goal.minimize][: goal.max_order], 1):
+            exports = goal.minimize != "storage" or self.patterns.neurons <= MOST_NEURONS[order]
+            if order == 1 or (self.neurons > order and exports):
                 for levels in sorted({min(levels, goal.max_levels) for levels in choices}):
                     yield Family(order, levels, select)
 
@@ -98,12 +102,12 @@ class Search:
         recipe = Recipe(order=family.order, levels=family.levels, keep=keep, select=select, seed=seed)
         memory = Memory.learn(self.patterns, recipe, self.goal.update)
         measured = self.goal.evaluate(memory, 0)
-        scores = memory.bits, memory.connections, measured.rate, measured.low, measured.high
+        scores = memory.bits, memory.connections, self.goal.cost(memory), measured.rate, measured.low, measured.high
         candidate = Candidate(family.order, family.levels, keep, select, seed, *scores)
         if self.closest is None or measured.rate > self.closest[1].rate:
             self.closest = memory, measured
         complete = self.may_lose_patterns or memory.stable.all()
-        if complete and measured.low >= self.goal.target and self._would_win(self.cost(candidate)):
+        if complete and measured.low >= self.goal.target and self._would_win(candidate.cost):
             fresh = self.goal.evaluate(memory, 1 + len(self.candidates))
             # Several candidates get this second chance, so each must clear half as much again as its interval.
             if fresh.rate - 1.5 * (fresh.rate - fresh.low) >= self.goal.target:
@@ -112,13 +116,15 @@ class Search:
         return candidate
 
     def _would_win(self, cost: float) -> bool:
-        return self.best is None or cost < self.cost(self.best[0])
+        return self.best is None or cost < self.goal.cost(self.best[0])
 
     def _affordable(self, family: Family) -> float:
         """The most connections of its order with which a family could still win."""
         if self.best is None:
             return math.inf
-        cells = float(self.cost(self.best[0]))
+        if self.goal.minimize == "storage":
+            return 0  # the families rise in storage
+        cells = float(self.goal.cost(self.best[0]))
         if self.goal.minimize == "bits":
             cost = self.best[0].cost
             cells = (cells - cost.bias_bits - cost.mask_bits) / (family.levels - 1).bit_length()
@@ -139,11 +145,17 @@ class Search:
             left *= 0.85
             return self.attempt(family, round(count), seed).confirmed
 
-        if most >= 1 or self.best is None:
+        if self.goal.minimize == "storage" and family.order == 1:
+            # The export holds whole rows, so fewer connections save nothing.
+            for seed in range(self.goal.seed, self.goal.seed + 1 + _LUCKY_SEEDS):
+                if self.best is None:
+                    wins(most, seed % 2**63)
+        elif most >= 1 or self.best is None:
             # Grow from a likely size, as large members are slow to learn; then bisect.
             low, high = 0.0, min(most, max(2 * stored_bits - fixed, fixed / 4, 1)) if self.best is None else most
             while not (found := wins(high)) and high < most:
                 low, high = high, min(most, 2 * (high + fixed) - fixed)
+            found &= self.goal.minimize != "storage"
             while found and high + fixed > _RESOLUTION * (low + fixed) + 1:
                 middle = (low + high) / 2
                 low, high = (low, middle) if wins(middle) else (middle, high)

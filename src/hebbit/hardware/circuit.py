@@ -18,7 +18,7 @@ from hebbit.weights.cells import directed
 from hebbit.weights.engine import UPDATES, step_limit
 
 FLIP = 0.1  # the noise of the cues that an export is timed on
-_MOST_NEURONS = {1: 8192, 2: 512}  # by order; either is 67 million weights
+MOST_NEURONS = {1: 8192, 2: 512}  # by order; either is 67 million weights
 
 
 class Vectors(NamedTuple):
@@ -72,12 +72,12 @@ class Circuit:
                 "The random update order cannot be exported, as it needs Python's random numbers. "
                 "Use update='sequential', which sweeps in a fixed order, or update='greedy'."
             )
-        if memory.order not in _MOST_NEURONS:
+        if memory.order not in MOST_NEURONS:
             raise ValueError(
                 f"Verilog and C cover orders 1 and 2, but this memory has order {memory.order}. "
                 "Use to='csv' for its weights."
             )
-        if memory.neurons > (most := _MOST_NEURONS[memory.order]):
+        if memory.neurons > (most := MOST_NEURONS[memory.order]):
             raise ValueError(
                 f"Verilog and C cover up to {most:,} neurons at order {memory.order}, but this memory has "
                 f"{memory.neurons:,}. Use smaller patterns, or to='csv' for its weights."

@@ -30,17 +30,16 @@ def _curve(axes: Axes, places: Sequence[float], results: list[Evaluation], label
 
 def draw_frontier(design: Design) -> Figure:
     """Every candidate's cost and recall, with the best recall that each cost buys."""
-    minimize = design.goal.minimize
-    figure, axes = _recall_axes(design, 8.6, minimize)
+    figure, axes = _recall_axes(design, 8.6, design.goal.minimize)
     by_family = sorted(design.candidates, key=lambda candidate: (candidate.order, candidate.levels))
     for (order, levels), group in itertools.groupby(by_family, lambda candidate: (candidate.order, candidate.levels)):
-        costs, rates = zip(*((getattr(one, minimize), one.rate) for one in group), strict=True)
+        costs, rates = zip(*((one.cost, one.rate) for one in group), strict=True)
         axes.plot(
             costs, rates, "o" if order == 1 else "^", markersize=5, alpha=0.8, label=f"order {order}, {levels} levels"
         )
-    costs, rates = zip(*sorted((getattr(one, minimize), one.rate) for one in design.candidates), strict=True)
+    costs, rates = zip(*sorted((one.cost, one.rate) for one in design.candidates), strict=True)
     axes.step(costs, np.maximum.accumulate(rates), where="post", color=GREY, linewidth=1, zorder=1, label="frontier")
-    chosen = getattr(design.memory, minimize), design.evaluation.rate
+    chosen = design.goal.cost(design.memory), design.evaluation.rate
     axes.plot(*chosen, "o", markersize=13, fillstyle="none", color=INK, label="the choice, on fresh cues")
     if costs[0] and costs[-1] > 8 * costs[0]:
         axes.set_xscale("log")
