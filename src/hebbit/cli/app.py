@@ -23,6 +23,7 @@ COMMANDS = [
     "export",
     "solve",
 ]
+_ALSO_INPUTS = {"patterns", "cues", "keys", "values", "labels", "memory"}  # a message may mean the data
 
 app = typer.Typer(
     help="Associative memories with few-bit weights. Start with: hebbit demo",
@@ -58,4 +59,6 @@ def in_command_words(message: str) -> str:
         value = "" if match[2] in (None, "True") else " " + match[2].strip("'")
         return f"--{match[1].replace('_', '-')}{value}"
 
+    either = "|".join(names - _ALSO_INPUTS)
+    message = re.sub(rf"^({either})(?= must be )", r"\1=", message)
     return re.sub(rf"(?<![^ (])({'|'.join(names)})=('[\w-]+'|\w+(?:\.\d+)?)?", as_option, message)

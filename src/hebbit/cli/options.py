@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 MemoryFile = Annotated[Path, Argument(metavar="MEMORY", help="A saved memory.", show_default=False)]
-PatternFiles = Annotated[list[Path], Argument(metavar="FILES...", help="Pattern files or folders.", show_default=False)]
+PatternFiles = Annotated[list[Path], Argument(metavar="FILES", help="Pattern files or folders.", show_default=False)]
 MemoryOutput = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to save the memory.")]
 PictureOutput = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Also save a picture: .png, .svg or .pdf.")

@@ -7,7 +7,7 @@ from hebbit.cli import kinds, options
 
 Cues = Annotated[
     list[Path] | None,
-    Argument(metavar="[CUES]...", help="Cue files or folders; by default the stored patterns.", show_default=False),
+    Argument(metavar="CUES", help="Cue files or folders; by default the stored patterns.", show_default=False),
 ]
 Outputs = Annotated[
     list[Path] | None,

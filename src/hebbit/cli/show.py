@@ -7,7 +7,7 @@ from hebbit.cli import options
 
 
 def show(
-    files: Annotated[list[Path], Argument(metavar="FILES...", help="A memory, or pattern files and folders.")],
+    files: Annotated[list[Path], Argument(metavar="FILES", help="A memory, or pattern files and folders.")],
     shape: options.Shape = None,
     size: options.Size = None,
     invert: options.Invert = False,

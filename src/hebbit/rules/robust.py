@@ -41,7 +41,7 @@ def learn(signs: np.ndarray, recipe: Recipe) -> Learned:
     checks.fits_in_memory(
         (6 if recipe.keep is None and recipe.stuck is None else 20) * neurons**2 + 40 * signs.size,
         f"The robust rule on {neurons:,} neurons",
-        "Use smaller patterns (size= resizes pictures), or rule='hebb'.",
+        "Use smaller patterns (size= resizes pictures)" + (", or rule='hebb'." if recipe.keep is None else "."),
     )
     lesson = _Lesson(signs, recipe)
     if recipe.order == 1:
