@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hebbit.kernels.bits import lowest_bit
+from hebbit.kernels.bits import list_bits, lowest_bit
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
 from hebbit.kernels.planes import Planes
@@ -40,11 +40,7 @@ class Falloff(NamedTuple):
 def _list_at_least(values: np.ndarray, least: int, places: np.ndarray) -> int:
     count = 0
     for start in range(0, len(values), LANES):
-        hits = mask_bits(load(values, start) >= least)
-        while hits:
-            places[count] = start + lowest_bit(hits)
-            hits &= hits - 1
-            count += 1
+        count = list_bits(mask_bits(load(values, start) >= least), start, places, count)
     return count
 
 

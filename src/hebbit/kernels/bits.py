@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from hebbit.kernels.compiler import inline
 from hebbit.kernels.emitting import Code, emits, processor_has
 
 PARTIAL_COUNTS = 31  # so many counts of up to 8 fit a byte
@@ -91,3 +93,13 @@ def _shuffle_bytes(code: Code, entries: Any, indices: Any) -> Any:
         index = builder.and_(builder.extract_element(indices, lane), cgutils.int8_t(15))
         result = builder.insert_element(result, builder.extract_element(entries, index), lane)
     return result
+
+
+@inline
+def list_bits(word: int, first: int, places: np.ndarray, count: int) -> int:
+    """Append `first` + the place of each set bit to a list of `count`, and return its new length."""
+    while word:
+        places[count] = first + lowest_bit(word)
+        word &= word - 1
+        count += 1
+    return count

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hebbit.kernels.bits import lowest_bit, popcount
+from hebbit.kernels.bits import list_bits, lowest_bit, popcount
 from hebbit.kernels.chance import draw_uniform, shuffle_front, stream_of
 from hebbit.kernels.compiler import inline, kernel
 from hebbit.kernels.layout import LANES
@@ -89,11 +89,7 @@ def _next_unstable(state: np.ndarray, fields: np.ndarray, first: int) -> int:
 def _list_unstable(state: np.ndarray, fields: np.ndarray, flips: np.ndarray) -> int:
     count = 0
     for start in range(0, len(state), LANES):
-        hits = mask_bits(_margins(state, fields, start) < 0)
-        while hits:
-            flips[count] = start + lowest_bit(hits)
-            hits &= hits - 1
-            count += 1
+        count = list_bits(mask_bits(_margins(state, fields, start) < 0), start, flips, count)
     return count
 
 

@@ -71,10 +71,6 @@ class Moments:
         )
         return Scaling(self.mean * centred, self._usable(spread))
 
-    def all_columns(self) -> Scaling:
-        """One factor for all, which keeps distances in proportion."""
-        return Scaling(self.mean, self._usable(np.full_like(self.mean, np.sqrt(self.variance.mean()))))
-
     def _usable(self, spread: np.ndarray) -> np.ndarray:
         size = np.abs(self.mean)
         return np.where(spread > 1e-13 * size + 1 / _TOO_LARGE, spread, np.maximum(size, 1))
