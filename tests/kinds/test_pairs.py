@@ -90,9 +90,17 @@ def test_plain_labels_come_back_as_labels(labels):
     memory = hebbit.associate(LARGE, labels)
     assert memory.recall(LARGE).values.tolist() == list(labels)
     assert memory.recall(LARGE["E"]).values == labels[4]
-    assert memory.recall(values=labels[4]).values == labels[4]
     assert memory.add(hebbit.examples.digits()[7], "seven").recall(hebbit.examples.digits()[7]).values == "seven"
     assert hebbit.evaluate(memory).rate > 0.98
+
+
+@pytest.mark.parametrize("options", [{}, {"levels": 2}, {"levels": 2, "order": 2}])
+@pytest.mark.parametrize("keys", [LARGE, hebbit.examples.digits(), hebbit.examples.kanji(60)], ids=len)
+def test_each_label_gives_its_own_key(keys, options):
+    labels = [f"label {index}" for index in range(len(keys))]
+    result = hebbit.associate(keys, labels, **options).recall(values=labels)
+    assert np.array_equal(result.keys, keys)
+    assert result.values.tolist() == labels
 
 
 @quiet

@@ -90,7 +90,7 @@ class PairMemory(Kind):
         if recipe.rule == "robust":
             signs, split = pairing.patterns.flat, pairing.keys.neurons
             sides = [(slice(split), signs)]
-            if len(pairing.reversible):
+            if len(pairing.reversible) and not pairing.labels:
                 sides.append((slice(split, None), signs[pairing.reversible]))
             network, cost = tune_biases(Learned(memory.network, memory.cost), signs, sides, recipe, update)
             memory = replace(memory, network=network, cost=cost)
@@ -196,7 +196,24 @@ class PairMemory(Kind):
 
         The options are those of `Memory.recall`: update, max_steps, temperature, seed and trace.
         """
-        return PairRecall(**vars(self._settle(self.cues(keys, values), **options)), source=self)
+        start = cues = self.cues(keys, values)
+        if keys is None and self.pairing and self.pairing.labels and not self.bipartite:
+            flat = cues.flat.copy()
+            flat[:, : self.key_size] = np.sign(self._key_fields(cues.flat) - self._usual_key_fields)
+            start = cues.replace(flat=flat)
+        return PairRecall(**vars(replace(self._settle(start, **options), cues=cues)), source=self)
+
+    def _key_fields(self, states: np.ndarray) -> np.ndarray:
+        return self.memory.network.fields(states)[:, : self.key_size]
+
+    @cached_property
+    def _usual_key_fields(self) -> np.ndarray:
+        """The mean over all labels. A label's one neuron is too weak to lead the key's many from nothing, so they
+        start where its fields differ from these."""
+        count = math.prod(self.value_shape)
+        states = np.zeros((count, self.memory.neurons), np.int8)
+        states[:, self.key_size :] = 2 * np.eye(count, dtype=np.int8) - 1
+        return self._key_fields(states).mean(axis=0)
 
     def _settle(self, cues: Patterns, **options: Any) -> Recall:
         return self.memory.recall(cues, **options)

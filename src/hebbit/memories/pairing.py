@@ -94,9 +94,7 @@ class Pairing:
 
     @cached_property
     def reversible(self) -> np.ndarray:
-        """The indices of the pairs whose value is a pattern that belongs to no other key."""
-        if self.labels is not None:
-            return np.zeros(0, np.int64)
+        """The indices of the pairs whose value belongs to no other key."""
         homes = copies_of(self.values.flat)
         return np.flatnonzero(~np.isin(homes, homes[(self.keys.flat != self.keys.flat[homes]).any(axis=1)]))
 
