@@ -72,6 +72,14 @@ def real_rules():
     )
 
 
+def least_squares():
+    keys = np.random.default_rng(0).normal(size=(300, 1000))
+    ours, theirs = partial(hebbit.linear, keys, keys[:, :40]), partial(np.linalg.lstsq, keys, keys[:, :40])
+    return race(
+        "Linear memory; 300 keys of 1,000", ours, theirs, "NumPy", 1, lambda a, b: np.allclose(a.weights.T, b[0])
+    )
+
+
 PICTURES = """
 import hebbit, numpy as np
 pictures = np.asarray(hebbit.examples.kanji(420))[-20:, 1:17, 1:17].repeat(8, axis=1).repeat(8, axis=2)
@@ -95,6 +103,7 @@ def rows(data):
         yield synchronous(f"Recall of 300 cues{', overloaded' * (count > neurons / 7)}; {size}", store(), cues)
     yield third_order()
     yield from real_rules()
+    yield least_squares()
     names = {}
     exec(PICTURES, names)
     [(found, seconds)] = timed(names["job"], seconds=0)

@@ -9,6 +9,7 @@ import numpy as np
 
 Factors = tuple[np.ndarray, ...]
 _BLOCK = 64
+_LEAST_SQUARE = 1e-4  # of a singular value, as a share of the largest; rounding grows by its inverse
 
 
 def unit_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,8 +29,18 @@ def _rank(singular_values: np.ndarray, keys: np.ndarray) -> int:
     return int(np.count_nonzero(singular_values > _negligible(keys) * singular_values[0]))
 
 
+def _sound_gram(units: np.ndarray) -> np.ndarray | None:
+    """The keys' inner products, if they are so plainly independent that these can stand in for a slow SVD."""
+    if len(units) > units.shape[1]:
+        return None
+    gram = units @ units.T
+    squares = np.linalg.eigvalsh(gram)
+    return gram if squares[0] > _LEAST_SQUARE * squares[-1] else None
+
+
 def rank_of(keys: np.ndarray) -> int:
-    return _rank(np.linalg.svd(unit_rows(keys)[0], compute_uv=False), keys)
+    units = unit_rows(keys)[0]
+    return _rank(np.linalg.svd(units, compute_uv=False), keys) if _sound_gram(units) is None else len(keys)
 
 
 def orthonormalise(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,6 +80,8 @@ def gram_schmidt(keys: np.ndarray, values: np.ndarray) -> Factors:
 def least_squares(keys: np.ndarray, values: np.ndarray) -> Factors:
     """The smallest weights of those with the least squared error."""
     units, lengths = unit_rows(keys)
+    if (gram := _sound_gram(units)) is not None:
+        return units.T, np.linalg.solve(gram, values / lengths)
     left, sizes, right = np.linalg.svd(units, full_matrices=False)
     rank = _rank(sizes, keys)
     left, sizes, right = left[:, :rank], sizes[:rank, None], right[:rank]
