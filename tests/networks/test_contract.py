@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -80,6 +81,14 @@ def test_default_regressors_learn_at_any_scale(estimator, factor):
         seeded(estimator).fit((rows + 10) * factor, targets / factor).score((rows + 10) * factor, targets / factor)
         > 0.49
     )
+
+
+@each([networks.Adaline(), networks.MLPRegressor(), networks.RBFRegressor()])
+def test_default_regressors_do_not_learn_the_noise(estimator):
+    rows, targets = load_diabetes(return_X_y=True)
+    folds = KFold(4, shuffle=True, random_state=0)
+    linear = cross_val_score(LinearRegression(), rows, targets, cv=folds).mean()
+    assert cross_val_score(seeded(estimator), rows, targets, cv=folds).mean() > linear - 0.08
 
 
 @each(ESTIMATORS + VARIANTS)

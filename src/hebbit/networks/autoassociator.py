@@ -35,7 +35,7 @@ class AutoAssociator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Multilay
     _: KW_ONLY
     n_components: int | None = None
     solver: str = "auto"
-    alpha: float = 1e-5
+    alpha: float | str = 1e-5
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: None = None) -> Self:

@@ -62,6 +62,8 @@ class _CounterPropagation(Network):
         small = single_precision(self._competing(rows, targets))[0]
         units = k_means(small, self._unit_count(len(rows)), self.n_iter_, generator(self.random_state), classes)
         self._add_units(np.zeros((len(units), rows.shape[1])), np.zeros((len(units), targets.shape[1])))
+        if classes is None:  # an answer is the mean of the rows that will get it, or it would repeat their noise
+            small, units = (np.ascontiguousarray(part[:, : rows.shape[1]]) for part in (small, units))
         return self._absorb(rows, targets, winners(small, units, centred=True)[0])
 
     def _fit_more(self, rows: np.ndarray, targets: np.ndarray) -> Self:

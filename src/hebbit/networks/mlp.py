@@ -17,9 +17,10 @@ class MLPClassifier(ClassifierMixin, Multilayer):
 
     `solver="sgd"` is backpropagation with `momentum` on `batch_size` rows at a time (1 is online), for at most
     `max_iter` epochs. `solver="natural"` is Amari's natural gradient, for up to a few thousand weights: at most
-    `max_iter` steps from each of `n_init` starts. `alpha` weighs an L2 penalty against the summed loss.
+    `max_iter` steps from each of `n_init` starts. `alpha` weighs an L2 penalty against the summed loss; "auto" is
+    1e-4 here.
     With `standardize`, learning is in standard units; the fitted weights always apply to X as it is.
-    Fitted: `coefs_`, `intercepts_`, `classes_`, `loss_curve_`, `loss_`, `n_iter_`.
+    Fitted: `coefs_`, `intercepts_`, `classes_`, `alpha_`, `loss_curve_`, `loss_`, `n_iter_`.
     """
 
     _classifies = True
@@ -48,7 +49,11 @@ class MLPClassifier(ClassifierMixin, Multilayer):
 
 
 class MLPRegressor(RegressorMixin, Multilayer):
-    """Hidden layers under linear outputs, fitted to the squared error. The options are `MLPClassifier`'s."""
+    """Hidden layers under linear outputs, fitted to the squared error. The options are `MLPClassifier`'s.
+
+    With `alpha="auto"` and `solver="sgd"`, `fit` first tries a few penalties on a held-out quarter of the rows,
+    unless there are under 40 rows or over five for each weight.
+    """
 
     _many_targets = True
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 
 from hebbit import checks
 from hebbit.networks.activations import Activation, linear, trainable
@@ -19,6 +20,9 @@ from hebbit.networks.scaling import Moments, Scaling
 _CHEAP_STEP = 20_000_000  # multiplications of a natural step that several starts can afford
 _AFFORDABLE_STEP = 300_000_000
 _SETTLED_ROWS = 100  # fewer rows of a stream tell too little about its scale
+_LIGHT_PENALTY = 1e-4
+_PENALTIES = _LIGHT_PENALTY, 0.3, 3.0, 10.0, 30.0
+_FEWEST_TO_SPLIT, _AMPLE_ROWS_A_WEIGHT, _CLEARLY_WORSE = 40, 5, 1.2
 _FITTED_CLASSES = 0.003  # a cross-entropy below which there is nothing left to learn
 
 
@@ -28,7 +32,7 @@ class Multilayer(Network):
     activation: str | Activation = "relu"
     _: KW_ONLY
     solver: str = "sgd"
-    alpha: float = 1e-4
+    alpha: float | str = "auto"
     batch_size: int | str = "auto"
     learning_rate_init: float | str = "auto"
     momentum: float = 0.9
@@ -83,7 +87,11 @@ class Multilayer(Network):
         inward, outward = scalings = self._scalings()
         layers = self._random() if new else _in_units(self._layers(), *(scalings if settled else earlier))
         rows, targets = inward.standard(rows), outward.standard(targets)
-        decay = checks.number("alpha", self.alpha) / seen.count
+        if new or self.alpha != "auto":
+            self.alpha_ = _LIGHT_PENALTY if self.alpha == "auto" else checks.number("alpha", self.alpha)
+        if self.alpha == "auto" and solver == "sgd" and not (one_epoch or self._classifies):
+            self.alpha_ = self._penalty_by_trial(rows, targets, len(layers.weights))
+        decay = self.alpha_ / seen.count
         work = len(layers.weights) ** 2 * targets.size
         affordable = int(np.clip(_CHEAP_STEP // work, 1, 6))
         count = affordable if self.n_init == "auto" else checks.whole("n_init", self.n_init, 1, 1000)
@@ -97,6 +105,22 @@ class Multilayer(Network):
         self.loss_curve_ = self.loss_curve_ + (np.array(losses) * np.mean(outward.spread**2)).tolist()
         self.loss_ = self.loss_curve_[-1]
         return self
+
+    def _penalty_by_trial(self, rows: np.ndarray, targets: np.ndarray, weights: int) -> float:
+        """A network with room to spare learns real targets' noise. Raise the penalty while held-out rows gain."""
+        best = _LIGHT_PENALTY, np.inf
+        if not _FEWEST_TO_SPLIT <= len(rows) < _AMPLE_ROWS_A_WEIGHT * weights:
+            return best[0]
+        held, shown = np.split(self._rng.permutation(len(rows)), [len(rows) // 4])
+        seed = int(self._rng.integers(2**32))
+        for alpha in _PENALTIES:
+            trial = clone(self).set_params(alpha=alpha, random_state=seed).fit(rows[shown], targets[shown])
+            error = np.mean((trial._outputs(rows[held]) - targets[held]) ** 2)
+            if error < best[1]:
+                best = alpha, error
+            elif error > _CLEARLY_WORSE * best[1]:
+                break
+        return best[0]
 
     def _scalings(self) -> list[Scaling]:
         """Of the inputs and of the outputs."""
