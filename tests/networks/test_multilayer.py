@@ -102,6 +102,12 @@ def test_a_hidden_layer_solves_xor(options, seed):
     assert MLPClassifier(**options, random_state=seed).fit(*XOR).predict(XOR[0]).tolist() == XOR[1]
 
 
+def test_the_default_regressor_follows_a_sine():
+    x = np.random.default_rng(0).uniform(-3, 3, (400, 1))
+    fits = (MLPRegressor(random_state=seed).fit(x[:300], np.sin(2 * x[:300, 0])) for seed in range(3))
+    assert min(fit.score(x[300:], np.sin(2 * x[300:, 0])) for fit in fits) > 0.97
+
+
 def test_32_hidden_units_read_97_percent_of_digits():
     splits = ShuffleSplit(5, train_size=1300, random_state=0)
     assert cross_val_score(MLPClassifier(32, random_state=0), *load_digits(return_X_y=True), cv=splits).mean() > 0.97

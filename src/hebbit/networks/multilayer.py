@@ -149,7 +149,8 @@ class Multilayer(Network):
         batch = min(len(rows), 16 if self.batch_size == "auto" else checks.whole("batch_size", self.batch_size, 1))
         given = positive_or_auto("learning_rate_init", self.learning_rate_init)
         # Found by trial: the loss curves more with the energy of the signals, and a batch averages out their noise.
-        rate = given or 0.3 * (1 - momentum) * min(batch, 32) ** 0.75 / (energy + np.sqrt(sum(self._sizes[1:]))) ** 0.4
+        scale = (0.3 if self._classifies else 0.08) * (1 - momentum)  # a softmax flattens the loss
+        rate = given or scale * min(batch, 32) ** 0.75 / (energy + np.sqrt(sum(self._sizes[1:]))) ** 0.4
         pace = Pace(rate * self._slowdown, momentum, batch, decay)
         velocity = np.zeros_like(layers.weights) if self._velocity is None else self._velocity
         descent = Descent(layers, velocity, rows, targets, batch)
