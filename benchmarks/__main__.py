@@ -25,6 +25,9 @@ if options.avx2:
 warnings.simplefilter("ignore")
 
 harness = importlib.import_module("benchmarks.harness")
+# Once a large block has been freed, glibc reuses memory for NumPy's temporaries. That makes the baselines up to
+# twice as fast, and alike whichever tables ran before.
+bytearray(30_000_000)
 misses = 0
 for table in options.tables or TABLES:
     module = importlib.import_module(f"benchmarks.table_{table}")

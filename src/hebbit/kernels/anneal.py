@@ -46,6 +46,7 @@ _LEAST_SHARE = math.exp(-40)
 
 class Sweep(NamedTuple):
     members: np.ndarray  # (groups, GROUP) neurons, -1 for an empty lane
+    needy: int  # only weights at so many first groups may move
     flows: np.ndarray  # (groups, patterns, GROUP)
     scales: np.ndarray  # (groups, GROUP): each neuron's flows are held relative to this
     weights: np.ndarray
@@ -277,7 +278,7 @@ def _anneal_tile(sweep: Sweep, left: int, right: int, penalties: np.ndarray) -> 
 def anneal_tiles(sweep: Sweep, left_groups: np.ndarray, right_groups: np.ndarray, halt: np.ndarray) -> None:
     """Offer a move to every weight between two ranges of groups, or within one if they are the same."""
     penalties = np.empty((GROUP, 2, GROUP), np.float32)
-    for left in range(left_groups[0], left_groups[1]):
+    for left in range(left_groups[0], min(left_groups[1], sweep.needy)):
         for right in range(max(left + 1, right_groups[0]), right_groups[1]):
             if halted(halt):
                 return

@@ -25,6 +25,7 @@ _COLD_SHARE = 0.15  # of the sweeps, at the end
 _HEAT = 0.15
 _NOISE_PENALTY = 0.07
 _AMPLE_MARGIN = 6.0  # in norms of a neuron's weights, which is eight times the noise of 10% flips
+_FEW_NEEDY = 0.3  # of the neurons; then a sweep passes over the weights among the others
 _BANDS = 8  # fixed, so that the order of moves does not depend on the threads
 
 
@@ -58,7 +59,8 @@ class Annealer(ABC):
         """Of each neuron's weights: the sums of squares and of sizes, and the non-zero ones of the top order."""
 
     @abstractmethod
-    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray) -> None: ...
+    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray, needy: np.ndarray) -> None:
+        """Offer moves at least to the weights of the `needy` neurons, whose margins are not yet ample."""
 
     def _first_weights(self, count: int) -> np.ndarray:
         """As near to 0 as the levels allow."""
@@ -74,7 +76,8 @@ class Annealer(ABC):
             for sweep in range(self.sweeps):
                 fields, (powers, _, counts) = self.fields(), self._row_sums()
                 low, high = bias_ranges(self.by_neuron, fields)
-                if non_zero is None and (high - low > 2 * _AMPLE_MARGIN * np.sqrt(powers)).all():
+                needy = (high - low <= 2 * _AMPLE_MARGIN * np.sqrt(powers)) | (non_zero is not None)
+                if not needy.any():
                     break
                 if non_zero is not None and sweep:
                     excess = math.log(max(1, int(np.count_nonzero(self.cells))) / non_zero)
@@ -82,7 +85,7 @@ class Annealer(ABC):
                 warmth = heat * max(0.0, 1 - sweep / ((1 - _COLD_SHARE) * self.sweeps))
                 allowances = 1 - 1e-6 + _HEAT * unit * warmth * np.minimum(self.random.standard_exponential(4096), 6)
                 penalties = _NOISE_PENALTY * self.gain**2 * powers + self.rent * counts
-                self._sweep(fields, penalties, allowances.astype(np.float32))
+                self._sweep(fields, penalties, allowances.astype(np.float32), needy)
                 advance(1)
 
     def _fill_flows(
@@ -178,17 +181,25 @@ class MatrixAnnealer(Annealer):
     def _row_sums(self) -> np.ndarray:
         return sum_rows(self.weights)
 
-    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray) -> None:
-        # Pairs within a group get no move, so the groups are many and drawn afresh for each sweep.
-        groups, patterns = max(-(-self.neurons // GROUP), min(self.neurons, _BANDS)), len(self.signs)
-        places = np.full(GROUP * groups, -1)
-        places[: self.neurons] = self.random.permutation(self.neurons)
-        members = np.ascontiguousarray(places.reshape(GROUP, groups).T)
+    def _groups(self, needy: np.ndarray) -> tuple[np.ndarray, int]:
+        """Rows of neurons, and how many first rows hold the needy. Pairs within a group get no move, so the groups
+        are many and drawn afresh for each sweep."""
+        order, count = self.random.permutation(self.neurons), int(needy.sum())
+        groups = first = max(-(-self.neurons // GROUP), min(self.neurons, _BANDS))
+        if count < _FEW_NEEDY * self.neurons:
+            order, first = order[np.argsort(~needy[order], kind="stable")], max(-(-count // GROUP), min(count, _BANDS))
+        places = np.pad(order, (0, GROUP * groups - self.neurons), constant_values=-1)
+        parts = [part.reshape(GROUP, -1).T for part in np.split(places, [GROUP * first])]
+        return np.ascontiguousarray(np.vstack(parts)), first
+
+    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray, needy: np.ndarray) -> None:
+        members, needy_groups = self._groups(needy)
+        groups, patterns = len(members), len(self.signs)
         flows = aligned((groups, patterns, GROUP), np.float32, zeroed=False)
         scales = self._fill_flows(members, fields, penalties, flows)
         moves = self.step, self.top, self.gain * self.step, self._raising_factors(self.rent), allowances
         key = self.random.integers(2**63, dtype=np.uint64)
-        sweep = Sweep(members, flows, scales, self.weights, self.fixed, self.symmetric, *moves, key)
+        sweep = Sweep(members, needy_groups, flows, scales, self.weights, self.fixed, self.symmetric, *moves, key)
         halt = halt_flag()
         bands = _BANDS if groups >= 2 * _BANDS else 1
         edges = np.arange(bands + 1) * groups // bands
@@ -249,7 +260,7 @@ class TermAnnealer(Annealer):
     def _row_sums(self) -> np.ndarray:
         return sum_terms(self.members, self.weights, self.fed, self.neurons)
 
-    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray) -> None:
+    def _sweep(self, fields: np.ndarray, penalties: np.ndarray, allowances: np.ndarray, needy: np.ndarray) -> None:
         members = np.arange(padded(self.neurons + 1)).reshape(-1, GROUP)
         members[members >= self.neurons] = -1
         flows = aligned((*members.shape, padded(len(self.signs))), np.float32)
