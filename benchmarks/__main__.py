@@ -6,7 +6,19 @@ import os
 import warnings
 from pathlib import Path
 
-TABLES = sorted(file.stem.removeprefix("table_") for file in Path(__file__).parent.glob("table_*.py"))
+TABLES = [
+    "quality",
+    "recall",
+    "range",
+    "design",
+    "theory",
+    "kinds",
+    "export",
+    "optimisation",
+    "networks",
+    "files",
+    "commands",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; by default all")

@@ -78,6 +78,15 @@ def test_the_robust_rule_recalls_the_letters(levels):
     assert len(np.unique(weights[np.ix_(connected, connected)][~np.eye(107, dtype=bool)])) <= (levels or 16)
 
 
+@pytest.mark.parametrize("levels", [2, None])
+def test_two_nearly_equal_patterns_among_large_ones_are_told_apart(levels):
+    patterns = np.random.default_rng(0).choice([-1, 1], (6, 1500))
+    patterns[1, 12:] = patterns[0, 12:]
+    patterns[1, :12] = -patterns[0, :12]
+    result = hebbit.evaluate(hebbit.store(patterns, levels=levels), flip=0.1)
+    assert result.rate > result.ceiling - 0.01
+
+
 @pytest.mark.parametrize(("levels", "random", "glyphs"), [(2, 85, 120), (4, 130, 185), (None, 155, 230)])
 def test_the_robust_rule_reaches_its_capacity(levels, random, glyphs):
     for patterns in random_signs(5, random, 256), hebbit.examples.kanji(glyphs):

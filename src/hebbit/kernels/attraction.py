@@ -78,7 +78,7 @@ def attract_signs(
     `sole` marks those whose nearest pattern outweighs all others together, and so is the new state.
     """
     bits, lanes = patterns.bits, lane_numbers(fill(np.uint32(0)))
-    places, weights, sums = np.empty(count, np.int64), np.empty(count), np.empty(states.shape[1])
+    places, weights, sums = np.empty(overlaps.shape[1], np.int64), np.empty(count), np.empty(states.shape[1])
     for row in range(len(states)):
         state, overlap = states[row], overlaps[row]
         overlap[count:] = -len(falloff.logs)

@@ -97,9 +97,14 @@ def _shuffle_bytes(code: Code, entries: Any, indices: Any) -> Any:
 
 @inline
 def list_bits(word: int, first: int, places: np.ndarray, count: int) -> int:
-    """Append `first` + the place of each set bit to a list of `count`, and return its new length."""
+    """Append `first` + the place of each set bit to a list of `count`, and return its new length.
+
+    It writes eight at a time, past the end, as a loop that stopped at the last bit would be mispredicted.
+    """
+    end = count + popcount(word)
     while word:
-        places[count] = first + lowest_bit(word)
-        word &= word - 1
-        count += 1
-    return count
+        for _ in range(8):
+            places[np.uint64(count)] = first + lowest_bit(word)
+            word &= word - 1
+            count += 1
+    return end

@@ -16,7 +16,20 @@ from hebbit.kernels.layout import LANES
 from hebbit.kernels.overlaps import refresh_fields
 from hebbit.kernels.rows import add_flipped_rows, add_row, put
 from hebbit.kernels.slices import add_slice
-from hebbit.kernels.vectors import Vec, convert, halted, item, lane_min, lane_numbers, load, mask_bits, store, where
+from hebbit.kernels.vectors import (
+    Vec,
+    convert,
+    halted,
+    item,
+    lane_min,
+    lane_numbers,
+    load,
+    mask_bits,
+    maximum,
+    minimum,
+    store,
+    where,
+)
 
 GREEDY, SYNCHRONOUS, SEQUENTIAL, RANDOM = range(4)
 FIXED_POINT, CYCLE, STEP_LIMIT = range(3)
@@ -62,6 +75,13 @@ def _margins(state: np.ndarray, fields: np.ndarray, start: int) -> Vec:
 
 
 @inline
+def _unstable(state: np.ndarray, fields: np.ndarray, start: int) -> int:
+    """A bit for each of 32 neurons whose margin is negative. Saturated to bytes, fields need no multiplying."""
+    field, signs = convert(minimum(maximum(load(fields, start), -128), 127), np.int8), load(state, start)
+    return mask_bits(((field ^ signs) < 0) & (field != 0) & (signs != 0))
+
+
+@inline
 def _worst(state: np.ndarray, fields: np.ndarray) -> int:
     """The first neuron with the most negative margin, or -1 at a fixed point."""
     lowest = _margins(state, fields, 0)
@@ -78,7 +98,7 @@ def _worst(state: np.ndarray, fields: np.ndarray) -> int:
 def _next_unstable(state: np.ndarray, fields: np.ndarray, first: int) -> int:
     skipped = first % LANES
     for start in range(first - skipped, len(state), LANES):
-        hits = mask_bits(_margins(state, fields, start) < 0) >> skipped << skipped
+        hits = _unstable(state, fields, start) >> skipped << skipped
         if hits:
             return start + lowest_bit(hits)
         skipped = 0
@@ -89,7 +109,7 @@ def _next_unstable(state: np.ndarray, fields: np.ndarray, first: int) -> int:
 def _list_unstable(state: np.ndarray, fields: np.ndarray, flips: np.ndarray) -> int:
     count = 0
     for start in range(0, len(state), LANES):
-        count = list_bits(mask_bits(_margins(state, fields, start) < 0), start, flips, count)
+        count = list_bits(_unstable(state, fields, start), start, flips, count)
     return count
 
 

@@ -17,7 +17,7 @@ from hebbit.kernels.planes import Planes, count_signs, pack_signs, tally
 from hebbit.kernels.subsets import add_bytes, byte_sums
 from hebbit.kernels.vectors import Vec, convert, fill, filler, item, lane_numbers, load, store, where
 
-_MOST_TABLES = 1024  # so many sums of up to 60 fit a uint16
+_MOST_GROUPS = 64  # so many sums of four bytes fit a uint16
 _fill_sums = filler(16)
 
 
@@ -53,14 +53,13 @@ def _fill_table(table: np.ndarray, order: int, known: int) -> None:
 
 
 @inline
-def _list_tables(memory: Overlaps, shift: int, first: int) -> int:
+def _list_tables(memory: Overlaps, shift: int, first: int, count: int) -> int:
     """Tabulate one hexadecimal digit of the changes, where it is not 0: a high one often holds just the near pattern.
 
-    Returns the number of tables, filled up to a multiple of four.
+    Appends to `count` tables, and returns their new number, filled up to a multiple of four.
     """
-    changes, count = memory.changes, 0
-    lanes = lane_numbers(_fill_sums(np.uint8(0)))
-    for group in range(first, min(first + _MOST_TABLES, memory.nibbles.shape[1])):
+    changes, lanes = memory.changes, lane_numbers(_fill_sums(np.uint8(0)))
+    for group in range(first, min(first + _MOST_GROUPS, memory.nibbles.shape[1])):
         sums, used = lanes - lanes, 0
         for member in range(4):
             digit = item(changes, 4 * group + member) >> shift & 15
@@ -81,14 +80,23 @@ def _picked(memory: Overlaps, table: int, start: int) -> Vec:
 
 
 @inline
-def _add_tables(memory: Overlaps, count: int, shift: int, sums: np.ndarray) -> None:
+def _add_entries(memory: Overlaps, first: int, stop: int, start: int, whole: Vec, upper: Vec) -> tuple[Vec, Vec]:
+    for table in range(first, stop, 4):
+        pairs = _picked(memory, table, start) + _picked(memory, table + 1, start)
+        pairs += _picked(memory, table + 2, start) + _picked(memory, table + 3, start)
+        whole, upper = add_bytes(whole, upper, pairs)
+    return whole, upper
+
+
+@inline
+def _add_byte(memory: Overlaps, shift: int, first: int, sums: np.ndarray) -> None:
+    """Add one byte of the changes, for the groups of patterns from `first` on."""
+    high = _list_tables(memory, shift + 4, first, 0) if shift < 60 else 0
+    count, zero = _list_tables(memory, shift, first, high), fill(np.uint16(0))
     for span in range(len(memory.nibbles) if count else 0):
         start = span * memory.nibbles.shape[1] * LANES
-        whole = upper = fill(np.uint16(0))
-        for table in range(0, count, 4):
-            pairs = _picked(memory, table, start) + _picked(memory, table + 1, start)
-            pairs += _picked(memory, table + 2, start) + _picked(memory, table + 3, start)
-            whole, upper = add_bytes(whole, upper, pairs)
+        whole, upper = _add_entries(memory, 0, high, start, zero, zero)
+        whole, upper = _add_entries(memory, high, count, start, whole << 4, upper << 4)
         place = span * SPAN
         for half in byte_sums(whole, upper):
             store(sums, place, load(sums, place) + (convert(half, sums.dtype) << shift))
@@ -111,9 +119,9 @@ def _update_sums(memory: Overlaps, kind: int) -> int:
         used |= changes[pattern]
     while used:
         shift = lowest_bit(used)
-        used &= ~(15 << shift)
-        for first in range(0, memory.nibbles.shape[1], _MOST_TABLES):
-            _add_tables(memory, _list_tables(memory, shift, first), shift, memory.sums[kind])
+        used &= ~(255 << shift)
+        for first in range(0, memory.nibbles.shape[1], _MOST_GROUPS):
+            _add_byte(memory, shift, first, memory.sums[kind])
     memory.lows[kind] += low
     return total - memory.patterns * memory.lows[kind]
 

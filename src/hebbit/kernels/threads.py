@@ -12,6 +12,7 @@ from hebbit import progress
 _BATCH_SECONDS = 0.02
 _WORTH_A_THREAD_SECONDS = 0.0005
 _INTERRUPT_SECONDS = 0.3
+_SHORT_BATCH = 128
 _pool_thread = threading.local()
 
 
@@ -56,6 +57,8 @@ def spread(
     threads = max(1, min(threads, count, int(count * seconds_each / _WORTH_A_THREAD_SECONDS)))
     even_share = count if threads == 1 else -(-count // (4 * threads))
     size = max(1, min(most or count, even_share, int(_BATCH_SECONDS / max(seconds_each, 1e-12))))
+    if threads == 1 and 0 < _SHORT_BATCH * worst_seconds_each < _INTERRUPT_SECONDS:
+        size = min(size, int(_INTERRUPT_SECONDS / worst_seconds_each) - 1)  # cheaper than leaving this thread
     starts = iter(range(0, count, size))
     flag = halt_flag() if halt is None else halt
 

@@ -44,7 +44,8 @@ class Network(BaseEstimator):
         return tags
 
     def _rows(self, X: ArrayLike, *, reset: bool, **options: Any) -> np.ndarray:
-        if not options and _is_plain(X):  # scikit-learn takes longer to see that than many a fit takes
+        # scikit-learn takes longer to see that than many a fit takes.
+        if options.keys() <= {"ensure_all_finite"} and _is_plain(X, **options):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, **{"dtype": np.float64, "order": "C"} | options)
 
@@ -56,7 +57,10 @@ class Network(BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, *, reset: bool, **options: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """The targets come as a matrix; `_like_targets` gives answers the shape that they had."""
-        rows, targets = self._rows(X, y=y, reset=reset, multi_output=True, y_numeric=True, **options)
+        if type(y) is np.ndarray and y.ndim == 1 and _is_plain(y[:, None]) and y.shape == getattr(X, "shape", ())[:1]:
+            rows, targets = self._rows(X, reset=reset, **options), y
+        else:
+            rows, targets = self._rows(X, y=y, reset=reset, multi_output=True, y_numeric=True, **options)
         if reset:
             self._target_shape = targets.shape[1:]
         return rows, self._target_matrix(targets)
@@ -93,9 +97,9 @@ class Network(BaseEstimator):
         return not self.__sklearn_is_fitted__()
 
 
-def _is_plain(X: Any) -> bool:
+def _is_plain(X: Any, ensure_all_finite: bool | str = True) -> bool:
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype == np.float64
-    return is_matrix and X.flags.c_contiguous and math.isfinite(np.vdot(X, X))
+    return is_matrix and X.flags.c_contiguous and (not ensure_all_finite or math.isfinite(np.vdot(X, X)))
 
 
 def places_of(labels: np.ndarray, classes: np.ndarray, way_out: str = "") -> np.ndarray:

@@ -60,8 +60,8 @@ class Hebbian(Weights):
             sums=aligned((2, -(-self.neurons // SPAN) * SPAN), field_type),
             changes=np.zeros(room, np.int64),
             packed=np.zeros(2 * blocks(self.neurons), np.uint32),
-            subsets=np.zeros(4 * room, np.uint8),
-            places=np.zeros(room // 4, np.int32),
+            subsets=np.zeros(8 * room, np.uint8),
+            places=np.zeros(room // 2, np.int32),
         )
 
     def add_fields(self, states: np.ndarray, out: np.ndarray, halt: np.ndarray) -> None:
