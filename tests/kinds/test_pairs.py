@@ -90,6 +90,7 @@ def test_plain_labels_come_back_as_labels(labels):
     memory = hebbit.associate(LARGE, labels)
     assert memory.recall(LARGE).values.tolist() == list(labels)
     assert memory.recall(LARGE["E"]).values == labels[4]
+    assert memory.recall(values=labels[4]).values == labels[4]
     assert memory.add(hebbit.examples.digits()[7], "seven").recall(hebbit.examples.digits()[7]).values == "seven"
     assert hebbit.evaluate(memory).rate > 0.98
 
