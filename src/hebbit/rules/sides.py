@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hebbit import progress
+from hebbit.kernels.anneal import bias_ranges
 from hebbit.kernels.chance import corrupt_rows, key_of
 from hebbit.rules.recipe import Learned, Recipe, bias_bits
 from hebbit.rules.robust import connected_neurons
@@ -35,9 +36,8 @@ def _errors(network: Network, update: str, side: Side, count: int, key: np.uint6
 
 def _tuned(network: Network, signs: np.ndarray, sides: list[Side], update: str, seed: int, attempt: int) -> Network:
     """Move each bias against the errors of recall, as a perceptron would. Stable patterns stay stable."""
-    bias, far = network.bias.astype(float), 2.0 * network.bound
-    sums = network.fields(signs) - bias
-    low, high = -np.where(signs > 0, sums, far).min(axis=0), -np.where(signs > 0, -far, sums).max(axis=0)
+    bias = network.bias.astype(float)
+    low, high = bias_ranges(*map(np.ascontiguousarray, (signs.T, (network.fields(signs) - network.bias).T)))
     edge = _EDGE * (high - low)
     low, high = (np.where(edge > 0, end, bias) for end in (np.minimum(low + edge, bias), np.maximum(high - edge, bias)))
     probes = np.random.default_rng(seed).choice(np.array([-1, 1], np.int8), (64, network.neurons))
